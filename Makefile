@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Trust the system's certificates, as pip and Java do, so that installing works behind a company proxy.
+export UV_SYSTEM_CERTS ?= 1
+UV := $(BIN)/uv
+
+.PHONY: install demo test lint lock
+
+install: .venv/installed
+	sh scripts/install-java.sh
+	$(BIN)/python -m recsys.assortments.mallet_jars
+
+demo: install
+	$(BIN)/recsys demo demo-shop
+
+test: lint
+	$(BIN)/pytest
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+lock: | $(UV)
+	$(UV) pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file requirements.lock
+
+$(UV):
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+.venv/installed: pyproject.toml requirements.lock | $(UV)
+	$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --requirement requirements.lock --editable .
+	touch $@

@@ -1,0 +1,1 @@
+"""Alternative products and whole-room assortments for a shop."""

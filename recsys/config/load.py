@@ -1,0 +1,81 @@
+"""Reads recsys.toml, applies `--set`, and explains what is wrong with either."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from recsys.config.settings import Config
+from recsys.errors import BadInput, suggestion
+
+
+@dataclass(frozen=True)
+class ConfigFile:
+    """Where settings come from, in a form that can be handed to another process."""
+
+    path: Path
+    overrides: Sequence[str] = ()
+
+    @property
+    def folder(self) -> Path:
+        return self.path.absolute().parent
+
+    def load(self) -> Config:
+        try:
+            tables = tomllib.loads(self.path.read_text("utf-8-sig"))
+        except FileNotFoundError:
+            raise BadInput(
+                f"{self.path}: no such file. Write one that sets catalog.path, name one with --config, "
+                "or try `recsys demo`."
+            ) from None
+        except (OSError, ValueError) as error:
+            raise BadInput(f"{self.path}: not a readable TOML file in UTF-8: {error}") from None
+        for override in self.overrides:
+            _apply(override, tables)
+        try:
+            return Config.model_validate(tables, context={"folder": self.folder})
+        except ValidationError as error:
+            problems = [_explain(problem) for problem in error.errors()]
+            raise BadInput("\n".join(f"{self.path}: {problem}" for problem in problems)) from None
+
+
+def _apply(override: str, tables: dict[str, Any]) -> None:
+    key, equals, text = override.partition("=")
+    if not equals:
+        raise BadInput(f"--set {override}: write it as key=value, such as alternatives.keep=20.")
+    *parents, last = key.strip().split(".")
+    table: Any = tables
+    for name in parents:
+        is_index = isinstance(table, list) and name.isdecimal() and int(name) < len(table)
+        table = table[int(name)] if is_index else table.setdefault(name, {}) if isinstance(table, dict) else None
+    if not isinstance(table, dict):
+        raise BadInput(
+            f"--set {key}: {'.'.join(parents)} is not one table. Number a list's tables, as in events.0.path."
+        )
+    try:
+        table[last] = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        table[last] = text
+
+
+def _explain(problem: ErrorDetails) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key {key}. {suggestion(str(problem['loc'][-1]), _keys_under(problem['loc'][:-1]))}"
+    if problem["type"] == "missing":
+        return f"{'catalog.path' if key == 'catalog' else key} is missing: add it."
+    return f"{key}: {problem['msg'].removeprefix('Value error, ').rstrip('.?')}."
+
+
+def _keys_under(location: Sequence[str | int]) -> list[str]:
+    annotation: Any = Config
+    for part in location:
+        if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+            annotation = annotation.model_fields[str(part)].annotation
+        else:  # tuple[Section, ...] or dict[name, Section]
+            annotation = get_args(annotation)[0 if isinstance(part, int) else 1]
+    return list(annotation.model_fields)

@@ -1,0 +1,156 @@
+"""Every setting, with its type and default. docs/configuration.md explains them."""
+
+from datetime import date, datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+
+from recsys.config.rooms import MAX_COUNT, Room
+from recsys.config.section import LocalPath, Name, Section, Share
+
+EventName = Literal["view", "compare", "cart", "purchase"]
+Variant = Literal["visual", "multimodal"]
+
+
+class Shop(Section):
+    name: Name = "shop"
+    timezone: str = "UTC"
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (ZoneInfoNotFoundError, OSError) as error:
+            raise ValueError(f'"{name}" is no time zone: use a name such as "Europe/Paris"') from error
+        return name
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(ZoneInfo(self.timezone)).date()
+
+
+class Catalog(Section):
+    path: str = Field(min_length=1)
+    decimal_mark: Literal[".", ","] | None = None
+
+
+class EventSource(Section):
+    path: str = Field(min_length=1)
+    event: EventName | None = None
+    day_first: bool | None = None
+
+
+class Sessions(Section):
+    anonymous: tuple[str, ...] = ("", "NA", "N/A", "NaN", "null", "None", "\\N", "(not set)")
+    gap_minutes: PositiveInt = 30
+    max_products: int = Field(100, ge=2)
+
+
+class Limits(Section):
+    max_set_aside: Share = 0.1
+    min_matched_events: Share = 0.05
+
+
+class Signals(Section):
+    history_days: PositiveInt = 365
+    min_coviews: PositiveInt = 2
+
+
+class Network(Section):
+    word_dimensions: PositiveInt = 64
+    lstm_units: PositiveInt = 32
+    title_words: PositiveInt = 32
+    description_words: PositiveInt = 96
+    vocabulary: PositiveInt = 100_000
+    batch: PositiveInt = 64
+    learning_rate: PositiveFloat = 0.003
+    max_steps: PositiveInt = 3000
+    steps_per_check: PositiveInt = 50
+    patience: PositiveInt = 4
+
+
+class Alternatives(Section):
+    recipe: Literal["paper"] = "paper"
+    keep: int = Field(40, ge=1, le=1000)
+    min_score: float | None = Field(None, ge=-1, le=1)
+    network: Network = Network()
+
+
+class Assortments(Section):
+    recipe: Literal["paper"] = "paper"
+    variant: Variant = "multimodal"
+    basket_size: tuple[Annotated[int, Field(ge=2)], PositiveInt] = (3, 10)
+    set_size: int = Field(4, ge=2, le=MAX_COUNT)
+    max_seeds: PositiveInt = 20_000
+    keep: PositiveInt = 5
+
+    @field_validator("basket_size")
+    @classmethod
+    def _is_a_range(cls, size: tuple[int, int]) -> tuple[int, int]:
+        if size[0] > size[1]:
+            raise ValueError("write it as [smallest, largest]")
+        return size
+
+
+class Photos(Section):
+    weights: str = "timm/resnet50.a1_in1k"
+    active_share: float = Field(0.1, gt=0, lt=1)
+
+
+class Topics(Section):
+    count: int = Field(50, ge=2, le=1000)
+    alpha: PositiveFloat = 5.0
+    sweeps: PositiveInt = 1000
+    sample: PositiveInt = 5000
+
+
+class Compute(Section):
+    device: Literal["auto", "cpu", "cuda"] = "auto"
+    python: dict[str, LocalPath] = {}
+    mallet_jars: LocalPath | None = None
+    mallet_memory: str = Field("2g", pattern=r"^\d+[mg]$")
+    spark_master: str = "local[*]"
+    spark_memory: str = Field("4g", pattern=r"^\d+[mg]$")
+
+
+class Storage(Section):
+    artefacts: LocalPath = Path(".recsys/artefacts")
+    cache: LocalPath = Path(".recsys/cache")
+
+
+class Store(Section):
+    path: LocalPath = Path(".recsys/store.sqlite")
+
+
+class Airflow(Section):
+    schedule: str = "0 3 * * *"
+    start_date: date = date(2020, 1, 1)
+    retrain_every_days: PositiveInt = 7
+
+
+class Config(Section):
+    format: Literal[1] = 1
+    random_seed: NonNegativeInt = Field(1, lt=2**31 - 1)
+    shop: Shop = Shop()
+    catalog: Catalog
+    events: tuple[EventSource, ...] = ()
+    sessions: Sessions = Sessions()
+    limits: Limits = Limits()
+    signals: Signals = Signals()
+    alternatives: Alternatives = Alternatives()
+    assortments: Assortments = Assortments()
+    rooms: dict[Name, Room] = {}
+    photos: Photos = Photos()
+    topics: Topics = Topics()
+    compute: Compute = Compute()
+    # Empty tables, so that the default paths inside them are validated, and so land beside the config file.
+    storage: Storage = Field(default={})  # type: ignore[assignment]
+    store: Store = Field(default={})  # type: ignore[assignment]
+    airflow: Airflow = Airflow()
+
+    @field_validator("events", mode="before")
+    @classmethod
+    def _one_or_several(cls, sources: Any) -> Any:
+        return [sources] if isinstance(sources, dict) else sources
