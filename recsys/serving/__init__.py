@@ -1,0 +1,1 @@
+"""The versioned store that a website reads."""

@@ -1,0 +1,63 @@
+"""What the store holds."""
+
+from datetime import date
+from typing import Any
+
+from msgspec import Struct
+
+
+class Alternative(Struct, frozen=True, gc=False):
+    other_id: str
+    score: float
+    reason: str
+
+
+class Assortment(Struct, frozen=True):
+    """A set of products, seed included. `verticals` runs parallel to `items`. A higher `score` fits better."""
+
+    seed: list[str]
+    items: list[str]
+    price: float | None
+    verticals: list[str | None]
+    room: str | None
+    score: float
+    reason: str
+
+
+class Listing(Struct, frozen=True, omit_defaults=True):
+    """What one product's page shows. Every catalogue product has one, even with nothing to recommend."""
+
+    item_id: str
+    title: str
+    price: float | None
+    alternatives: list[Alternative] = []
+    assortments: list[Assortment] = []
+
+
+class Origin(Struct, frozen=True):
+    """How a version was made. Of its artefacts, `bundle` scores as its listings were, and `evaluation` reports."""
+
+    recipe: str
+    bundle: str
+    evaluation: str
+    variant: str | None = None
+
+
+class Version(Struct, frozen=True):
+    """One pipeline's complete listings for a date. `covered` of the `products` have something to show."""
+
+    pipeline: str
+    id: str
+    date: date
+    origin: Origin
+    products: int
+    covered: int
+    metrics: dict[str, Any]
+
+
+class Pointer(Struct, frozen=True):
+    """The live version, the ones that were live before it (latest last), and whether a rollback holds it."""
+
+    live: str
+    earlier: tuple[str, ...] = ()
+    held: bool = False

@@ -1,0 +1,36 @@
+"""The contract that every store meets.
+
+It asks only for what Cassandra can do: idempotent writes and reads by key, and compare-and-set on one row.
+A store belongs to one shop.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import Protocol
+
+from recsys.serving.records import Listing, Pointer, Version
+
+FORMAT = 1
+MAIN_ARM = "main"
+
+
+class Store(Protocol):
+    def write_listings(self, pipeline: str, version_id: str, listings: Iterable[Listing]) -> None:
+        """Write rows that no reader sees until a pointer names their version. Writing them again is harmless."""
+
+    def listing(self, pipeline: str, version_id: str, item_id: str) -> Listing | None: ...
+
+    def listings(self, pipeline: str, version_id: str) -> Iterator[Listing]:
+        """Every row of a version, in no promised order."""
+
+    def add_version(self, version: Version) -> None:
+        """Record that a version's rows are complete and verified."""
+
+    def versions(self, pipeline: str) -> list[Version]:
+        """The recorded versions, by date and then id."""
+
+    def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None: ...
+
+    def swap_pointer(self, pipeline: str, expected: Pointer | None, new: Pointer, arm: str = MAIN_ARM) -> bool:
+        """Set the pointer only if it still equals `expected`, and say whether it did."""
+
+    def close(self) -> None: ...
