@@ -1,0 +1,1 @@
+"""Shops' files to the two canonical tables: catalogue and events."""

@@ -1,0 +1,59 @@
+"""Sessions: the shop's own where it logs them, formed from pauses where it does not. None crosses midnight."""
+
+from pyspark.sql import DataFrame, Window
+from pyspark.sql import functions as F
+
+SCHEMA = "timestamp timestamp, user_id string, item_id string, event string, session_id string, session long"
+
+
+def form_sessions(events: DataFrame, gap_minutes: int) -> DataFrame:
+    """Add `session`, a number that is unique across days and users.
+
+    An event with no session id joins the nearest logged session of its user's visit, so that a purchase from an
+    order export meets the clicks that led to it. An event with neither user nor session id stands alone.
+    """
+    # Every window below is within one day, so this is the only shuffle.
+    events = events.repartition("day")
+
+    # Some trackers number sessions per user. An id that only one user holds also covers the clicks before the login.
+    same_id = Window.partitionBy("day", "session_id")
+    sole_user = F.when(F.min("user_id").over(same_id) == F.max("user_id").over(same_id), F.min("user_id").over(same_id))
+    events = events.withColumn("user_id", F.coalesce("user_id", F.when(F.isnotnull("session_id"), sole_user)))
+
+    in_order = Window.partitionBy("day", "user_id").orderBy("timestamp", "session_id")
+    pause = F.unix_seconds("timestamp") - F.unix_seconds(F.lag("timestamp").over(in_order))
+    events = events.withColumn("visit", F.count_if(pause > gap_minutes * 60).over(in_order))
+
+    visit = Window.partitionBy("day", "user_id", "visit").orderBy("timestamp", "session_id")
+    nearest_id = F.coalesce(
+        F.last("session_id", ignorenulls=True).over(visit),
+        F.first("session_id", ignorenulls=True).over(
+            visit.rowsBetween(Window.unboundedPreceding, Window.unboundedFollowing)
+        ),
+    )
+    within_user = (
+        F.when(F.isnotnull("session_id"), F.concat(F.lit("id "), "session_id"))
+        .when(F.isnull("user_id"), F.concat(F.lit("alone "), F.row_number().over(in_order)))
+        .otherwise(F.coalesce(F.concat(F.lit("id "), nearest_id), F.concat(F.lit("visit "), "visit")))
+    )
+    return events.withColumn("session", F.xxhash64("day", F.coalesce("user_id", F.lit("")), within_user)).drop("visit")
+
+
+def flag_bots(events: DataFrame, max_products: int) -> DataFrame:
+    """Add `is_bot`: the session looked at more products than a person does. A large order is no sign of a bot."""
+    looked_at = F.when(F.col("event") != "purchase", F.col("item_id"))
+    session = Window.partitionBy("day", "session")
+    # Ranks count distinct products without holding a bot's whole list in memory for each of its rows.
+    place = F.when(looked_at.isNotNull(), F.dense_rank().over(session.orderBy(looked_at.asc_nulls_last())))
+    return (
+        events.withColumn("place", place)
+        .withColumn("is_bot", F.coalesce(F.max("place").over(session), F.lit(0)) > max_products)
+        .drop("place")
+    )
+
+
+def tally_days(events: DataFrame) -> DataFrame:
+    """For each day and kind of event: the rows kept, and the rows of bots, with bot sessions counted once a day."""
+    return events.groupBy("day", F.when(~F.col("is_bot"), F.col("event")).alias("event")).agg(
+        F.count("*").alias("rows"), F.size(F.collect_set(F.when(F.col("is_bot"), F.col("session")))).alias("bots")
+    )

@@ -1,0 +1,1 @@
+"""Spark: what shoppers compared, clicked and bought together."""

@@ -1,0 +1,43 @@
+"""Ties events to the catalogue. From here on a product is its row number there."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from recsys.errors import BadInput
+
+CLICKS = ("view", "compare")
+
+
+def number_products(events: DataFrame, ids: Sequence[str]) -> DataFrame:
+    """Add `product`, which is null for an `item_id` that is not in the catalogue."""
+    products = pd.DataFrame({"item_id": ids, "product": np.arange(len(ids), dtype=np.int32)})
+    return events.join(F.broadcast(events.sparkSession.createDataFrame(products)), "item_id", "left")
+
+
+def refuse_unmatched(events: DataFrame, known_id: str, min_share: float) -> int:
+    """Returns how many events match no product. Some always do, since products leave the catalogue."""
+    unknown = F.when(F.isnull("product"), F.col("item_id"))
+    [(total, unmatched, example)] = events.agg(F.count("*"), F.count(unknown), F.min(unknown)).collect()
+    if total - unmatched < min_share * total:
+        raise BadInput(
+            f'{unmatched:,} of {total:,} events name an item_id that is not in the catalogue, such as "{example}"; '
+            f'catalogue ids look like "{known_id}". Use the same ids in both, or lower limits.min_matched_events.'
+        )
+    return unmatched
+
+
+def product_table(spark: SparkSession, products: np.ndarray) -> DataFrame:
+    return spark.createDataFrame(pd.DataFrame({"product": products.astype(np.int32)}), "product int")
+
+
+def clicks(events: DataFrame) -> DataFrame:
+    """Each (session, product) that was viewed or compared, once."""
+    return events.where(F.col("event").isin(*CLICKS)).select("session", "product").distinct()
+
+
+def only(events: DataFrame, products: np.ndarray) -> DataFrame:
+    return events.join(F.broadcast(product_table(events.sparkSession, products)), "product", "semi")

@@ -1,0 +1,71 @@
+"""Starts Spark, and reports how far its jobs have come."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+from pyspark.sql import DataFrame, SparkSession
+
+from recsys.config.settings import Compute
+from recsys.java import find_java
+from recsys.progress import Progress
+
+_SETTINGS = {
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.log.level": "WARN",
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    # A text that is no time must become null, and never an error about Spark 2's parser.
+    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
+    # The next three cut fixed costs that would dominate a small shop's run.
+    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
+    "spark.sql.sources.parallelPartitionDiscovery.threshold": "5000",
+    "spark.shuffle.sort.bypassMergeThreshold": "1",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+}
+
+
+@contextmanager
+def spark_session(compute: Compute, timezone: str, scratch: Path) -> Iterator[SparkSession]:
+    java = find_java().resolve()
+    if (java.parent.parent / "lib").is_dir():  # else a launcher stub, which Spark finds on PATH by itself
+        os.environ["JAVA_HOME"] = str(java.parent.parent)
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    settings = _SETTINGS | {"spark.sql.session.timeZone": timezone, "spark.driver.memory": compute.spark_memory}
+    if compute.spark_master.startswith("local"):
+        os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+        # Shuffle files hold user ids, so they go where a step's leftovers are removed.
+        settings |= {"spark.driver.host": "127.0.0.1", "spark.local.dir": str(scratch / "spark")}
+    builder = SparkSession.builder.appName("recsys").master(compute.spark_master)
+    spark = builder.config(map=dict(settings)).getOrCreate()
+    finished = threading.Event()
+    watcher = threading.Thread(target=_watch, args=(spark, finished), daemon=True)
+    watcher.start()
+    try:
+        yield spark
+    finally:
+        finished.set()
+        watcher.join()
+        spark.stop()
+
+
+def to_pandas(table: DataFrame) -> pd.DataFrame:
+    """Only counts and samples come to the driver, never raw events."""
+    return table.toArrow().to_pandas()
+
+
+def _watch(spark: SparkSession, finished: threading.Event) -> None:
+    """Spark plans as it goes, so the total grows with each stage."""
+    tracker = spark.sparkContext.statusTracker()
+    tasks: dict[int, int] = {}
+    with Progress("Spark tasks", 0) as progress:
+        while not finished.wait(0.5):
+            active = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
+            tasks |= {stage.stageId: stage.numTasks for stage in active}
+            total = sum(tasks.values())
+            progress.reach(total - sum(stage.numTasks - stage.numCompletedTasks for stage in active), total)
