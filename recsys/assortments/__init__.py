@@ -1,0 +1,1 @@
+"""Iqbal et al. 2018, "A Multimodal Recommender System for Large-scale Assortment Generation in E-commerce"."""

@@ -1,0 +1,47 @@
+"""A photo file to the square of pixels that ResNet takes."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+SIDE = 224
+MAX_BYTES = 50 * 2**20
+MAX_PIXELS = 80_000_000
+_FORMATS = ("JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF", "AVIF")
+
+
+class BrokenPhoto(Exception):
+    """Its message completes "3 photos ..."."""
+
+
+def read_photo(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise BrokenPhoto("missing")
+        if path.stat().st_size > MAX_BYTES:
+            raise BrokenPhoto(f"larger than {MAX_BYTES // 2**20} MiB")
+        return path.read_bytes()
+    except OSError:
+        raise BrokenPhoto("not readable") from None
+
+
+def decode_photo(content: bytes) -> np.ndarray:
+    """Upright, on white, and padded rather than cropped, so that the ends of a long sofa stay in view."""
+    too_large = BrokenPhoto(f"larger than {MAX_PIXELS:,} pixels")
+    try:
+        photo: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
+        if photo.width * photo.height > MAX_PIXELS:
+            raise too_large
+        photo.draft("RGB", (SIDE, SIDE))  # a JPEG can skip most of its decoding
+        photo = ImageOps.exif_transpose(photo)
+        if photo.mode.startswith("I;16"):  # converting would clip, not scale
+            photo = Image.fromarray((np.asarray(photo) >> 8).astype(np.uint8))
+        if photo.has_transparency_data:
+            photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
+        return np.asarray(ImageOps.pad(photo.convert("RGB"), (SIDE, SIDE), Image.Resampling.BILINEAR, color="white"))
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (OSError, ValueError, SyntaxError):
+        raise BrokenPhoto("damaged or not a picture") from None

@@ -1,0 +1,106 @@
+"""Which kind of piece a product is, from phrases in its title and category."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from recsys.config.rooms import Room
+from recsys.text import words
+
+NO_KIND = ""
+_LIST_MARKS = re.compile(r"[,&+(|]| [-–/] ")
+_AND, _FOR = "and", "for"
+_JOINERS = {_AND, _FOR, "with"}
+
+Words = tuple[str, ...]
+
+
+class _Match(NamedTuple):
+    """Ordered so that the greatest wins: the longest, and then the last, as in "recliner sofa"."""
+
+    length: int
+    start: int
+    phrase: Words
+
+
+def _stems(text: str) -> Words:
+    return tuple(
+        re.sub(r"(?<=ch|sh|ss)es$|(?<=\w\w[^s])s$", "", word) for word in words(_LIST_MARKS.sub(" and ", text))
+    )
+
+
+class _Phrases:
+    def __init__(self, phrases: Iterable[str]) -> None:
+        self._phrases = set(map(_stems, phrases))
+        self._lengths = sorted({len(phrase) for phrase in self._phrases})
+
+    def find(self, text: Words) -> list[_Match]:
+        return [
+            _Match(length, start, text[start : start + length])
+            for start in range(len(text))
+            for length in self._lengths
+            if start + length <= len(text) and text[start : start + length] in self._phrases
+        ]
+
+
+class _Reading(NamedTuple):
+    match: _Match | None
+    is_accessory: bool
+    subject: Words
+
+
+class _Matcher:
+    def __init__(self, room: Room) -> None:
+        kinds = {kind: (name, phrases) for name in room.verticals for kind, phrases in room.kinds(name).items()}
+        self._kind_of = {_stems(phrase): kind for kind, (_, phrases) in kinds.items() for phrase in phrases}
+        self._phrases = _Phrases(phrase for _, phrases in kinds.values() for phrase in phrases)
+        self._accessories = _Phrases(room.accessories)
+        self._excluded = {
+            kind: _Phrases((*room.exclude, *room.verticals[name].exclude)) for kind, (name, _) in kinds.items()
+        }
+        self._stems = lru_cache(10_000)(_stems)
+
+    def kind(self, title: str, category: str) -> str:
+        levels = [self._stems(level) for level in reversed(category.split(" > "))]
+        by_title = self._read(_stems(title))
+        readings = ((level, self._read(level)) for level in levels)
+        level, by_category = next(
+            ((level, reading) for level, reading in readings if reading.match or reading.is_accessory),
+            ((), self._read(())),
+        )
+        if by_title.is_accessory or by_category.is_accessory:
+            return NO_KIND
+        best = by_title.match or by_category.match
+        if best is None:
+            return NO_KIND
+        # A level such as "TV stands & bookcases" names several things, so it cannot overrule a title.
+        if by_category.match and by_category.match.length > best.length and _AND not in level:
+            best = by_category.match
+        kind = self._kind_of[best.phrase]
+        excluded = self._excluded[kind]
+        # "Kitchen & dining" rules a chair out, but "Home & garden" does not.
+        in_excluded_level = any(all(map(excluded.find, _listed(level))) for level in levels)
+        return NO_KIND if in_excluded_level or excluded.find(by_title.subject) else kind
+
+    def _read(self, text: Words) -> _Reading:
+        """What a text is about ends at the first joiner after a phrase: "sofa with cushions" is about a sofa."""
+        matches = self._phrases.find(text)
+        after_first = matches[0].start + matches[0].length if matches else 0
+        end = next((position for position in range(after_first, len(text)) if text[position] in _JOINERS), len(text))
+        best = max((match for match in matches if match.start < end), default=None)
+        is_accessory = any(
+            found.start >= (best.start + best.length if best else 0) or _FOR in text[found.start : end]
+            for found in self._accessories.find(text[:end])
+        )
+        return _Reading(best, is_accessory, text[:end])
+
+
+def _listed(text: Words) -> list[Words]:
+    return [tuple(item.split()) for item in " ".join(text).split(f" {_AND} ")]
+
+
+def assign_kinds(room: Room, titles: Sequence[str], categories: Sequence[str]) -> list[str]:
+    """Each product's kind in the room (a vertical, or a part of one), or NO_KIND. The longest phrase wins."""
+    matcher = _Matcher(room)
+    return [matcher.kind(title, category) for title, category in zip(titles, categories, strict=True)]

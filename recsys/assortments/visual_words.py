@@ -1,0 +1,96 @@
+"""A product's visual words: the ResNet channels that any of its photos excites (Iqbal et al., section 3.2)."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from recsys.assortments.photo_cache import PhotoCache
+from recsys.assortments.photos import BrokenPhoto, decode_photo, read_photo
+from recsys.ingest.set_aside import SetAside
+from recsys.progress import blocks
+
+if TYPE_CHECKING:
+    from recsys.assortments.resnet import ChannelMeans
+
+CHANNELS = 256 + 512 + 1024 + 1024
+_PHOTOS_PER_BLOCK = 256
+
+
+class PhotoReader:
+    """Channel means for photos. The network is loaded only when a photo is not in the cache."""
+
+    def __init__(self, load_network: Callable[[], "ChannelMeans"], cache: PhotoCache) -> None:
+        self._load_network, self._cache = load_network, cache
+        self.computed = 0
+        self.set_aside: list[SetAside] = []
+
+    @cached_property
+    def network(self) -> "ChannelMeans":
+        return self._load_network()
+
+    def means(self, paths: Sequence[str]) -> Iterator[tuple[int, np.ndarray]]:
+        """The position and channel means of each photo that is not broken."""
+        with ThreadPoolExecutor() as threads:
+            for block in blocks("reading photos", len(paths), _PHOTOS_PER_BLOCK):
+                hashes, contents = {}, {}
+                for position in range(block.start, block.stop):
+                    try:
+                        content = read_photo(Path(paths[position]))
+                    except BrokenPhoto as problem:
+                        self.set_aside.append(SetAside(paths[position], str(problem)))
+                    else:
+                        hashes[position] = hashlib.sha256(content).digest()
+                        contents[hashes[position]] = content
+                known = self._cache.find(contents)
+                new = {sha256: content for sha256, content in contents.items() if sha256 not in known}
+                problems = self._compute(new, threads)
+                known |= self._cache.find(new)
+                for position, sha256 in hashes.items():
+                    if sha256 in known:
+                        yield position, known[sha256]
+                    else:
+                        self.set_aside.append(SetAside(paths[position], problems[sha256]))
+
+    def _compute(self, contents: dict[bytes, bytes], threads: ThreadPoolExecutor) -> dict[bytes, str]:
+        """Add photos to the cache, decoding ahead of the network. Returns what is wrong with the broken ones."""
+        decoding = {sha256: threads.submit(decode_photo, content) for sha256, content in contents.items()}
+        problems = {}
+
+        def decoded() -> Iterator[tuple[bytes, np.ndarray]]:
+            for sha256, future in decoding.items():
+                try:
+                    yield sha256, future.result()
+                except BrokenPhoto as problem:
+                    problems[sha256] = str(problem)
+
+        photos = decoded()
+        means: dict[bytes, np.ndarray] = {}
+        for first in photos:
+            hashes, pixels = zip(first, *islice(photos, self.network.batch - 1), strict=True)
+            means.update(zip(hashes, self.network(np.stack(pixels)), strict=True))
+        self._cache.add(means)
+        self.computed += len(means)
+        return problems
+
+
+def calibrate(means: np.ndarray, active_share: float) -> np.ndarray:
+    """The paper gives no threshold. Each channel gets the one that `active_share` of the sampled photos pass."""
+    if not len(means):
+        return np.full(CHANNELS, np.inf, np.float32)
+    return np.quantile(means.astype(np.float32), 1 - active_share, axis=0).astype(np.float32)
+
+
+def packed_words(
+    photos: Iterator[tuple[int, np.ndarray]], owners: Sequence[Sequence[int]], products: int, thresholds: np.ndarray
+) -> np.ndarray:
+    """A row of bits for each product: the union of its photos' words. `owners` lists each photo's products."""
+    bits = np.zeros((products, CHANNELS // 8), np.uint8)
+    for photo, means in photos:
+        bits[list(owners[photo])] |= np.packbits(means > thresholds)
+    return bits

@@ -1,0 +1,1 @@
+"""Both papers' offline measures."""

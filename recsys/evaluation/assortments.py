@@ -1,0 +1,41 @@
+"""Assortment Jaccard and the make-up of topics, as in Iqbal et al., section 4."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+
+import numpy as np
+
+# A topic is part of an assortment when it makes up this much of one of its pieces.
+PRESENT_SHARE = 0.1
+TOP_PRODUCTS = 8
+JACCARD_DAYS = 61
+
+
+def scored_pairs(seed: Sequence[int], members: Sequence[int]) -> list[tuple[int, int]]:
+    """Every pair a < b of an assortment but the seed's own, which was picked for its clicks."""
+    return [(a, b) for a, b in combinations(sorted(members), 2) if not (a in seed and b in seed)]
+
+
+def assortment_jaccard(
+    seeds: Sequence[Sequence[int]], members: Sequence[Sequence[int]], jaccard: Mapping[tuple[int, int], float]
+) -> float | None:
+    """The mean over assortments of their mean pairwise Jaccard."""
+    pairs = [scored_pairs(seed, products) for seed, products in zip(seeds, members, strict=True)]
+    scores = [np.mean([jaccard[pair] for pair in own]) for own in pairs if own]
+    return float(np.mean(scores)) if scores else None
+
+
+def topics_per_assortment(mixtures: np.ndarray, members: Sequence[Sequence[int]]) -> dict[int, int]:
+    """How many assortments are made of each number of topics: the paper's Figure 7."""
+    is_present = mixtures >= PRESENT_SHARE
+    return dict(sorted(Counter(int(is_present[list(products)].any(axis=0).sum()) for products in members).items()))
+
+
+def top_products(mixtures: np.ndarray) -> list[list[int]]:
+    """For each topic, the products most aligned with it: the paper's Figure 5. An unused topic has none."""
+    tops = []
+    for shares in mixtures.T:
+        present = np.flatnonzero(shares >= PRESENT_SHARE)
+        tops.append(present[np.argsort(-shares[present], kind="stable")[:TOP_PRODUCTS]].tolist())
+    return tops

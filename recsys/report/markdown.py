@@ -1,0 +1,75 @@
+"""Each pipeline's evaluation as a Markdown page."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+FILE = "report.md"
+NOT_MEASURED = "not measured"
+
+
+def _text(cell: object) -> str:
+    """Titles come from the shop, and must not turn into markup."""
+    return re.sub(r"[\\`*_\[\]<>|&!]", r"\\\g<0>", str(cell))
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    return "\n".join("| " + " | ".join(map(_text, row)) + " |" for row in (header, ["---"] * len(header), *rows))
+
+
+def _shares(table: Mapping[str, Mapping[str, float]] | None) -> str:
+    if not table:
+        return f"{NOT_MEASURED.capitalize()}."
+    header = ["method", *(measure.replace("_", " ") for measure in next(iter(table.values())))]
+    return _table(
+        header, ([name.replace("_", " "), *(f"{x:.2%}" for x in row.values())] for name, row in table.items())
+    )
+
+
+def alternatives_report(metrics: Mapping[str, Any]) -> str:
+    sections = [
+        "# Alternatives",
+        f"A case is a product that was viewed from {metrics['test_start']} until before {metrics['test_end']}, with "
+        "the other products bought later in that session. No method saw an event of those days.",
+        f"## Precision and recall over all {metrics['cases']:,} cases",
+        _shares(metrics["raw"]),
+        f"## Precision and recall over the {metrics['common_cases']:,} cases that both baselines cover",
+        _shares(metrics["commonly_covered"]),
+        "## Share of the catalogue that has a list",
+        _shares(metrics["coverage"]),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def assortments_report(metrics: Mapping[str, Any], topics: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
+    measured = {name: variant for name, variant in metrics.items() if variant}
+    sizes = sorted({size for variant in measured.values() for size in variant["topics_per_assortment"]})
+
+    def summary(name: str, variant: Mapping[str, Any] | None) -> list[object]:
+        jaccard = variant["jaccard"] if variant else None
+        return [name, variant["assortments"] if variant else 0, NOT_MEASURED if jaccard is None else f"{jaccard:.5f}"]
+
+    sections = [
+        "# Assortments",
+        _table(["variant", "assortments", "mean Jaccard"], (summary(*variant) for variant in metrics.items())),
+        "## Assortments by their number of topics",
+        _table(
+            ["topics", *measured],
+            (
+                [size, *(variant["topics_per_assortment"].get(size, 0) for variant in measured.values())]
+                for size in sizes
+            ),
+        ),
+    ]
+    for name, described in topics.items():
+        rows = (
+            [
+                number,
+                " ".join(topic["words"]),
+                "; ".join(f"{title} ({item_id})" for item_id, title in topic["products"]),
+            ]
+            for number, topic in enumerate(described)
+            if topic["products"]
+        )
+        sections += [f"## Top products of each {name} topic", _table(["topic", "words", "products"], rows)]
+    return "\n\n".join(sections) + "\n"
