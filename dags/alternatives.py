@@ -1,0 +1,12 @@
+"""Refreshes **alternatives**: for each product, what could replace it.
+
+A run for date D uses the events before the start of D. The network trains for the last retraining day on or before D;
+every run embeds that day's catalogue and publishes. A run for an earlier date than the live version's is stored, and
+does not go live.
+
+To run one date, trigger this Airflow DAG with the `date` param. To undo a publish, use `recsys rollback alternatives`.
+"""
+
+from recsys_airflow.dag_builder import build_dag
+
+dag = build_dag("alternatives", __doc__)

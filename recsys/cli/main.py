@@ -1,0 +1,29 @@
+"""The entry point: runs a command, and turns failures into a message and an exit code."""
+
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from pkgutil import resolve_name
+
+from recsys.cli.parser import parse
+from recsys.errors import Failure
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parse(argv)
+    # As an exception, so that child processes and scratch folders are cleaned up.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        resolve_name(f"recsys.cli.{arguments.handler}")(arguments)
+        sys.stdout.flush()
+    except Failure as failure:
+        if str(failure):
+            print(f"error: {failure}", file=sys.stderr)
+        return failure.exit_code
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # as in `recsys versions | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    return 0

@@ -1,0 +1,105 @@
+"""Every command and option. A handler is imported only when its command runs."""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal, InvalidOperation
+from pathlib import Path
+
+from recsys.money import MAX_AMOUNT, to_units
+from recsys.pipeline.table import PIPELINES
+
+
+def _date(text: str) -> date:
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise ArgumentTypeError(f'"{text}" is no date: write it as 2024-04-01') from None
+    return day
+
+
+def _budget(text: str) -> int:
+    try:
+        if 0 <= Decimal(text) <= MAX_AMOUNT:
+            return to_units(Decimal(text))
+    except InvalidOperation:
+        pass
+    raise ArgumentTypeError(f'"{text}" is no amount from 0 to {MAX_AMOUNT}: write it as 2500 or 2499.99')
+
+
+def _assignment(text: str) -> tuple[str, str]:
+    name, _, value = text.rpartition("=")
+    if not name:
+        raise ArgumentTypeError(f'write "{text}" as NAME=VALUE')
+    return name, value
+
+
+def _add_config_options(parser: ArgumentParser, overrides: str) -> None:
+    parser.add_argument("--config", type=Path, default=SUPPRESS, metavar="FILE", help="default: ./recsys.toml")
+    parser.add_argument(
+        "--set", dest=overrides, action="append", default=[], metavar="KEY=VALUE", help="change a setting"
+    )
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    parser = ArgumentParser(prog="recsys", description="Alternative products and whole-room assortments for a shop.")
+    _add_config_options(parser, "early_overrides")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, handler: str, purpose: str, takes_pipeline: bool = False) -> ArgumentParser:
+        added = commands.add_parser(name, help=purpose, description=purpose)
+        added.set_defaults(handler=handler)
+        _add_config_options(added, "overrides")
+        if takes_pipeline:
+            added.add_argument("pipeline", choices=PIPELINES)
+        return added
+
+    demo = command("demo", "running:demo", "generate a shop and run both pipelines on it")
+    demo.add_argument("folder", type=Path, nargs="?", default=Path("demo-shop"), metavar="DIR")
+    demo.add_argument("--seed", type=int, default=1, help="of the generated shop")
+
+    command("check", "running:check", "test the config, inputs, Java, GPU and store")
+
+    run = command("run", "running:run", "run all of a pipeline's steps, through publishing", True)
+    run.add_argument("--date", type=_date, help="use events before this day (default: the day after the newest)")
+
+    step = command("step", "running:step", "run one step, as an Airflow task does", True)
+    step.add_argument("step", metavar="STEP")
+    step.add_argument("--date", type=_date, required=True)
+    step.add_argument("--model-date", type=_date, help="the date that models train on (default: --date)")
+    step.add_argument(
+        "--input", type=_assignment, action="append", default=[], metavar="STEP=ID", help="an artefact to use"
+    )
+
+    show = command("show", "showing:show", "what the site would show for a product, and why", True)
+    show.add_argument("item", metavar="ITEM")
+
+    export = command("export", "exporting:export", "write an input as it was understood, or the live version")
+    export.add_argument("table", choices=["catalog", "events", *PIPELINES])
+    export.add_argument("--out", type=Path, required=True, metavar="FILE")
+    export.add_argument("--raw", action="store_true", help="leave cells that a spreadsheet would run as formulas")
+
+    compose = command("compose", "composing:compose", "build a set around the given pieces")
+    compose.add_argument("items", nargs="+", metavar="ITEM")
+    compose.add_argument("--budget", type=_budget, metavar="N", help="for the whole set, the given pieces included")
+    compose.add_argument("--count", type=_assignment, action="append", default=[], metavar="VERTICAL=N")
+    compose.add_argument("--room", help="default: the one with a place for most of the pieces")
+
+    rank = command("rank", "composing:rank", "score how well candidates fit rooms")
+    rank.add_argument("questions", type=Path, metavar="IN.jsonl")
+    rank.add_argument("--out", type=Path, required=True, metavar="OUT.jsonl")
+
+    versions = command("versions", "versions:versions", "list the stored versions, and which are live")
+    rollback = command("rollback", "versions:rollback", "switch back to an earlier version, and hold it", True)
+    rollback.add_argument("--to", metavar="VERSION", help="default: the one that was live before")
+    command("release", "versions:release", "end a rollback's hold", True)
+
+    for printer in (show, compose, versions):
+        printer.add_argument("--json", action="store_true")
+
+    arguments = parser.parse_args(argv, Namespace(config=Path("recsys.toml")))
+    # Imported after parsing, so that --help need not wait for it.
+    from recsys.config.load import ConfigFile
+
+    arguments.file = ConfigFile(arguments.config, [*arguments.early_overrides, *arguments.overrides])
+    return arguments

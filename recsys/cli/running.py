@@ -1,0 +1,50 @@
+"""demo, check, run and step."""
+
+import shlex
+from argparse import Namespace
+
+from recsys.config.load import ConfigFile
+from recsys.errors import BadInput
+from recsys.pipeline.runner import Run
+from recsys.pipeline.table import PIPELINES
+from recsys.progress import log
+from recsys.report import markdown
+
+
+def run(arguments: Namespace) -> None:
+    print(Run(arguments.file, arguments.pipeline, arguments.date).everything())
+
+
+def step(arguments: Namespace) -> None:
+    pipeline = Run(arguments.file, arguments.pipeline, arguments.date, arguments.model_date)
+    print(pipeline.in_this_process(arguments.step, dict(arguments.input)))
+
+
+def check(arguments: Namespace) -> None:
+    from recsys.pipeline.check import findings
+
+    found = list(findings(arguments.file))
+    for finding in found:
+        print(f"{'ok' if finding.is_fine else 'FAILS':<6}{finding.subject:<12}{finding.detail}")
+    if failures := [f"{finding.subject}: {finding.detail}" for finding in found if not finding.is_fine]:
+        raise BadInput("a run would fail.\n" + "\n".join(failures))
+
+
+def demo(arguments: Namespace) -> None:
+    from recsys.demo.shop import EXAMPLE_ITEM, write_shop
+
+    file = ConfigFile(write_shop(arguments.folder, arguments.seed), arguments.file.overrides)
+    log(f"{arguments.folder} holds a made-up shop, generated from seed {arguments.seed}")
+    reports = []
+    for pipeline in PIPELINES:
+        run = Run(file, pipeline)
+        run.everything()
+        reports.append(run.artefact("evaluate").path / markdown.FILE)
+    print("Both pipelines ran on the generated shop. Try:")
+    config = shlex.quote(str(file.path))
+    for command in (
+        *(f"show {pipeline} {EXAMPLE_ITEM}" for pipeline in PIPELINES),
+        f"compose {EXAMPLE_ITEM} --budget 3000",
+    ):
+        print(f"  recsys --config {config} {command}")
+    print("Reports, with figures from generated data:", *reports, sep="\n  ")

@@ -1,0 +1,1 @@
+"""A furniture shop generated from a seed, with planted styles."""

@@ -1,0 +1,1 @@
+"""The table of steps, the local runner and artefacts."""

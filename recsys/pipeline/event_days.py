@@ -1,0 +1,33 @@
+"""The days that the events step stored."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+from recsys.pipeline.artefacts import Artefact
+
+
+@dataclass(frozen=True)
+class Day:
+    date: date
+    artefact_id: str
+    events: dict[str, int]
+    bot_sessions: int
+
+
+def stored_days(events: Artefact) -> list[Day]:
+    """In order of date."""
+    return [
+        Day(date.fromisoformat(day), facts["id"], facts["events"], facts["bot_sessions"])
+        for day, facts in sorted(events.facts["days"].items())
+    ]
+
+
+def days_before(events: Artefact, end: date, span: int | None = None) -> list[Day]:
+    """The days before `end`, or those among the last `span`."""
+    start = end - timedelta(span) if span and span < end.toordinal() else date.min
+    return [day for day in stored_days(events) if start <= day.date < end]
+
+
+def count_events(days: list[Day]) -> Counter[str]:
+    return sum((Counter(day.events) for day in days), Counter())

@@ -1,0 +1,121 @@
+"""The local runner: a loop over the table, with one process for each step that has work to do."""
+
+import datetime
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+from recsys.config.load import ConfigFile
+from recsys.errors import BadInput, Failure, suggestion
+from recsys.pipeline import dates
+from recsys.pipeline.artefacts import Artefact, Artefacts
+from recsys.pipeline.command import step_command
+from recsys.pipeline.quiet import quiet_frameworks
+from recsys.pipeline.table import EVENTS, PIPELINES, Step, find_step
+from recsys.pipeline.task import Task
+from recsys.progress import log, logging_as
+
+
+class StepFailed(Failure):
+    """A step's process failed, and has said why."""
+
+    def __init__(self, exit_code: int) -> None:
+        super().__init__()
+        self.exit_code = exit_code
+
+
+class Run:
+    """One pipeline on one date. Until a date is given or settled, it is today."""
+
+    def __init__(
+        self, file: ConfigFile, pipeline: str, day: datetime.date | None = None, model_date: datetime.date | None = None
+    ) -> None:
+        self._file, self._pipeline = file, pipeline
+        self.config = file.load()
+        self._artefacts = Artefacts(self.config)
+        self.today = dates.today(self.config.shop)
+        self._date, self._model_date = day, model_date
+        self._results: dict[str, str] = {}
+        dates.refuse_future(self.date, self.today)
+        if self.model_date > self.date:
+            raise BadInput(
+                f"--model-date {model_date} is after the date {self.date}. Give that date or an earlier one."
+            )
+
+    @property
+    def date(self) -> datetime.date:
+        return self._date or self.today
+
+    @property
+    def model_date(self) -> datetime.date:
+        return self._model_date or self.date
+
+    def everything(self) -> str:
+        """All steps, through publishing. Returns the version's id."""
+        self.settle_date()
+        return [self.result(name) for name in PIPELINES[self._pipeline]][-1]
+
+    def settle_date(self) -> None:
+        events = self.artefact(EVENTS.name)
+        self._date = self._date or dates.default_date(events, self.today)
+        dates.refuse_outside_events(self.date, events)
+
+    def artefact(self, name: str) -> Artefact:
+        return self._artefacts.get(self.result(name))
+
+    def result(self, name: str) -> str:
+        """The id of a step's result, after running whatever it needs."""
+        if name not in self._results:
+            step = find_step(self._pipeline, name)
+            inputs = {needed: self.artefact(needed) for needed in step.inputs}
+            reused = None
+            if step.makes_artefact and not step.fingerprint:
+                with logging_as(self._prefix(step)):
+                    reused = self._task(step, inputs, Path()).reuse()
+            self._results[name] = reused.id if reused else self._in_new_process(step)
+        return self._results[name]
+
+    def in_this_process(self, name: str, given: Mapping[str, str]) -> str:
+        """Run one step here. Inputs that are not `given` are found by their keys, and built if missing."""
+        step = find_step(self._pipeline, name)
+        for unknown in given.keys() - set(step.inputs):
+            raise BadInput(f'--input: {name} takes no "{unknown}". {suggestion(unknown, step.inputs)}')
+        self._results |= given
+        inputs = {needed: self.artefact(needed) for needed in step.inputs}
+        with (
+            self._artefacts.scratch() as scratch,
+            quiet_frameworks(scratch / "noise.log") as console,
+            logging_as(self._prefix(step), console),
+        ):
+            result = self._task(step, inputs, scratch).execute()
+            if step is EVENTS and (future := dates.describe_future_events(self._artefacts.get(result), self.today)):
+                log(future)
+        return result
+
+    def _task(self, step: Step, inputs: Mapping[str, Artefact], scratch: Path) -> Task:
+        if EVENTS.name in inputs:
+            dates.refuse_outside_events(self.date, inputs[EVENTS.name])
+        return Task(step, self.config, self._file.folder, self.date, self.model_date, inputs, scratch)
+
+    def _prefix(self, step: Step) -> str:
+        day = "" if step is EVENTS else self.model_date if step.date == "model" else self.date
+        return f"{step.name:<13} {day!s:<10}  "
+
+    def _in_new_process(self, step: Step) -> str:
+        inputs = {name: self._results[name] for name in step.inputs}
+        command = step_command(self._file, self.config, self._pipeline, step.name, self.date, self.model_date, inputs)
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                result, _ = process.communicate()
+            except BaseException:
+                # TERM and not KILL, so that the step stops its JVMs and clears its scratch folder.
+                process.terminate()
+                process.wait()
+                raise
+        if process.returncode < 0:
+            raise Failure(
+                f"the step {step.name} was killed by signal {-process.returncode}. Was memory short? Run again."
+            )
+        if process.returncode:
+            raise StepFailed(process.returncode)
+        return result.strip()

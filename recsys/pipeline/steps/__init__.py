@@ -1,0 +1,1 @@
+"""Thin shells that move artefacts in and out of the plain functions."""

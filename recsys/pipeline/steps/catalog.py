@@ -1,0 +1,82 @@
+"""The catalogue's steps."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from recsys.digest import digest
+from recsys.errors import BadInput
+from recsys.ingest import files
+from recsys.pipeline.artefacts import Artefact
+from recsys.pipeline.steps.files import account_for, shown_name
+from recsys.pipeline.table import CATALOG
+from recsys.pipeline.task import Outcome, Task
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_FILE = "catalog.parquet"
+
+
+def load_catalog(artefact: Artefact, columns: list[str] | None = None) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.read_parquet(artefact.path / _FILE, columns=columns)
+
+
+def _sources(task: Task) -> dict[str, Path]:
+    path = files.snapshot_path(task.folder, task.config.catalog.path, task.date)
+    if path is None:
+        raise BadInput(
+            f"{task.config.catalog.path}: no snapshot is dated {task.date} or earlier. "
+            "Give a later date, or fix catalog.path."
+        )
+    if not files.is_url(path):
+        return {shown_name(task, file): file for file in files.find_files(task.folder, path, "catalog.path")}
+    downloaded = next(task.scratch.glob("download*"), None) or files.download(path, task.scratch)
+    return {files.without_secrets(path): downloaded}
+
+
+def _folder_of_photos(task: Task, file: Path) -> Path:
+    return task.folder if file.is_relative_to(task.scratch) else file.parent
+
+
+def fingerprint(task: Task) -> object:
+    """By content, so that a feed written anew with the same products retrains nothing."""
+    hashes = []
+    for name, path in _sources(task).items():
+        try:
+            with path.open("rb") as file:
+                hashes.append((str(_folder_of_photos(task, path)), hashlib.file_digest(file, "sha256").hexdigest()))
+        except OSError as error:
+            raise BadInput(f"{name}: cannot be read ({error.strerror}). Check its permissions.") from None
+    return hashes
+
+
+def ingest(task: Task) -> Outcome:
+    from recsys.ingest.catalog import CatalogFile, attribute_columns, read_catalog
+
+    sources = [CatalogFile(name, path, _folder_of_photos(task, path)) for name, path in _sources(task).items()]
+    catalog, broken = read_catalog(sources, task.config.catalog.decimal_mark)
+    name = sources[0].name if len(sources) == 1 else task.config.catalog.path
+    aside = account_for(task, broken, name, "rows", len(catalog) + len(broken))
+    if catalog.empty:
+        raise BadInput(f"{name}: no products. Check catalog.path, and the export that wrote the file.")
+    catalog.to_parquet(task.output / _FILE)
+    attributes = f", with the attributes {', '.join(names)}" if (names := attribute_columns(catalog)) else ""
+    return Outcome(f"{len(catalog):,} products{attributes}{aside}")
+
+
+def as_of_model_date(task: Task) -> Outcome:
+    """Without dated snapshots, the past catalogue is the one that was last read on that date, or first read for it."""
+    path, current = task.config.catalog.path, task.inputs["catalog"]
+    pin = f"catalog-{task.date}-{digest(task.config.catalog.model_dump())}"
+    if task.date < task.run_date:
+        if files.DATE in path and files.snapshot_path(task.folder, path, task.date):
+            snapshot = replace(task, step=CATALOG, run_date=task.date, inputs={}).execute()
+            return Outcome("the snapshot of the model date", id=snapshot)
+        if pinned := task.artefacts.pinned(pin):
+            return Outcome("the catalogue as it was read for the model date", id=pinned.id)
+    task.artefacts.pin(pin, current.id)
+    return Outcome("models train on the current catalogue", id=current.id)

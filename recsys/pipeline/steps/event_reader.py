@@ -1,0 +1,114 @@
+"""The Spark half of the events step."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any
+
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from recsys.config.settings import EventSource
+from recsys.errors import Failure
+from recsys.ingest import events, sessions, set_aside
+from recsys.ingest.timestamps import evident_day_first
+from recsys.pipeline.artefacts import Artefact
+from recsys.pipeline.task import Task
+from recsys.signals.spark import spark_session
+from recsys.spreadsheet import write_csv
+
+if TYPE_CHECKING:
+    from recsys.pipeline.steps.events import SourceFile
+
+MAX_ROWS_LISTED = 1000
+
+
+class EventReader(ExitStack):
+    """Starts Spark only if there is something to read, and parses each file at most once."""
+
+    def __init__(self, task: Task, files: Sequence["SourceFile"]) -> None:
+        super().__init__()
+        self._task, self._files = task, files
+        self._parsed: list[DataFrame] = []
+        self._already_read: set[SourceFile] = set()
+
+    @cached_property
+    def _spark(self) -> SparkSession:
+        config = self._task.config
+        return self.enter_context(spark_session(config.compute, config.shop.timezone, self._task.scratch))
+
+    def tally(self, files: Sequence["SourceFile"]) -> dict["SourceFile", Artefact]:
+        facts: dict[Any, Any] = {file.path: {"days": {}, "problems": {}, "values": {}} for file in files}
+        listed = defaultdict(list)
+        if (rows := self._read(files)) is not None:
+            for row in events.tally_files(rows).collect():
+                own = facts[events.path_of(row.file)]
+                if row.problem:
+                    own["problems"][row.problem], own["values"][row.problem] = row.rows, row.value[:100]
+                else:
+                    own["days"][str(row.day)] = {"rows": row.rows, "checksum": int(row.checksum)}
+            if any(own["problems"] for own in facts.values()):
+                for row in events.broken_rows(rows, MAX_ROWS_LISTED).toLocalIterator():
+                    listed[events.path_of(row.file)].append((row.problem, row.line))
+        tallies = {}
+        for file in files:
+            folder = self._task.scratch / file.tally_id
+            folder.mkdir(parents=True)
+            if listed[file.path]:
+                write_csv(folder / set_aside.FILE, ("reason", "line"), listed[file.path])
+            tallies[file] = self._task.artefacts.commit(file.tally_id, folder, file.name, facts[file.path])
+        return tallies
+
+    def store_days(self, files: Sequence["SourceFile"], day_ids: Mapping[str, str]) -> dict[str, Artefact]:
+        if not day_ids:
+            return {}
+        self._read(files)
+        settings = self._task.config.sessions
+        rows = reduce(DataFrame.unionByName, self._parsed)
+        rows = rows.where(F.isnull("problem") & F.col("day").cast("string").isin(*day_ids)).select(
+            *events.CANONICAL, "day"
+        )
+        rows = sessions.flag_bots(sessions.form_sessions(rows, settings.gap_minutes), settings.max_products).cache()
+
+        facts: dict[str, Any] = {day: {"events": {}, "bot_sessions": 0} for day in day_ids}
+        for row in sessions.tally_days(rows).collect():
+            facts[str(row.day)]["bot_sessions"] += row.bots
+            if row.event:
+                facts[str(row.day)]["events"][row.event] = row.rows
+        written = self._task.scratch / "days"
+        kept = rows.where(~F.col("is_bot")).select(*events.CANONICAL, "session", "day")
+        kept.write.partitionBy("day").parquet(str(written))
+
+        stored = {}
+        for day, day_id in day_ids.items():
+            if not facts[day]["events"] and not facts[day]["bot_sessions"]:
+                raise Failure(f"the events of {day} changed while they were read. Run again.")
+            folder = written / f"day={day}"
+            folder.mkdir(exist_ok=True)  # a day of nothing but bots
+            stored[day] = self._task.artefacts.commit(day_id, folder, f"the events of {day}", facts[day])
+        return stored
+
+    def _read(self, files: Sequence["SourceFile"]) -> DataFrame | None:
+        """Parse and keep those of `files` that have not been read yet."""
+        by_source = defaultdict(list)
+        for file in files:
+            if file not in self._already_read and (found := events.inspect_file(file.path, file.name, file.source)):
+                by_source[file.source].append(found)
+        self._already_read.update(files)
+        if not by_source:
+            return None
+        rows = reduce(DataFrame.unionByName, (self._parse(*source) for source in by_source.items())).cache()
+        self._parsed.append(rows)
+        return rows
+
+    def _parse(self, source: EventSource, files: Sequence[events.EventFile]) -> DataFrame:
+        day_first = source.day_first
+        if day_first is None and any(file.may_be_day_first for file in files):
+            # One day's file rarely settles the order, so ask all the files of the source.
+            siblings = (
+                events.inspect_file(file.path, file.name, source) for file in self._files if file.source == source
+            )
+            day_first = evident_day_first(events.split_lines(self._spark, list(filter(None, siblings))), source.path)
+        cells = events.split_lines(self._spark, files)
+        return events.parse_events(cells, source.event, day_first, self._task.config.sessions.anonymous)

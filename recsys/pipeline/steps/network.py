@@ -1,0 +1,87 @@
+"""The steps that train the Siamese network and embed products. TensorFlow is imported only if there is a network."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from recsys.alternatives.sampling import Sampler
+from recsys.alternatives.texts import ProductTexts, Vocabulary
+from recsys.pipeline.artefacts import Artefact
+from recsys.pipeline.steps.catalog import load_catalog
+from recsys.pipeline.steps.pairs import load_graph
+from recsys.pipeline.task import Outcome, Task
+from recsys.progress import log
+
+_ENCODER, _VOCABULARY, _VECTORS = "encoder.keras", "vocabulary.json", "vectors.npy"
+# With fewer linked products than both of these, the network would know too few of the catalogue's words.
+MIN_LINKED_PRODUCTS, MIN_LINKED_SHARE = 1000, 0.05
+NETWORK, WORDS = "network", "words"
+
+
+def load_vectors(artefact: Artefact) -> np.ndarray:
+    return np.load(artefact.path / _VECTORS)
+
+
+def train(task: Task) -> Outcome:
+    return _train(task, ProductTexts.of(load_catalog(task.inputs["model_catalog"])), held_out=False)
+
+
+def embed(task: Task) -> Outcome:
+    network = task.inputs["network"]
+    source = network.facts["source"]
+    vectors = _embed(task, ProductTexts.of(load_catalog(task.inputs["catalog"])), source, network.path)
+    summary = f"{vectors.any(axis=1).sum():,} of {len(vectors):,} products have text, and a vector from the {source}"
+    return Outcome(summary, {"source": source})
+
+
+def held_out(task: Task) -> Outcome:
+    if not task.inputs["pairs"].facts["cases"]:
+        return Outcome("nothing was bought after a view in the last two weeks, so there is nothing to test on")
+    texts = ProductTexts.of(load_catalog(task.inputs["model_catalog"]))
+    outcome = _train(task, texts, held_out=True)
+    _embed(task, texts, outcome.facts["source"], task.output)
+    return outcome
+
+
+def _train(task: Task, texts: ProductTexts, held_out: bool) -> Outcome:
+    has_text = texts.has_text
+    sampler = Sampler(load_graph(task.inputs["pairs"], held_out), has_text)
+    linked = len(sampler.anchors)
+    if linked < max(2, min(MIN_LINKED_PRODUCTS, MIN_LINKED_SHARE * has_text.sum())):
+        summary = f"only {linked:,} products are in a pair, too few to train on, so vectors come from words alone"
+        return Outcome(summary, {"source": WORDS})
+    sizes = sampler.component_sizes
+    if sampler.follows_paper:
+        log(f"{linked:,} linked products in {len(sizes):,} components; the largest holds {sizes.max():,}")
+    else:
+        log(f"all {linked:,} linked products are in one component, so positives are direct pairs")
+
+    from recsys.alternatives import network
+
+    settings = task.config.alternatives.network
+    device = network.choose_device(task.config.compute.device)
+    vocabulary = Vocabulary.learn(texts, sampler.products, settings)
+    training = network.train(vocabulary.encode(texts), len(vocabulary), sampler, settings, task.config.random_seed)
+    training.encoder.save(task.output / _ENCODER)
+    (task.output / _VOCABULARY).write_text(json.dumps(asdict(vocabulary)))
+    losses = training.validation_losses
+    summary = f"{training.steps:,} steps on the {device}; best validation loss {np.nanmin(losses):.4f}"
+    return Outcome(summary, {"source": NETWORK, "validation_losses": losses})
+
+
+def _embed(task: Task, texts: ProductTexts, source: str, model: Path) -> np.ndarray:
+    if source == WORDS:
+        from recsys.alternatives.word_vectors import word_vectors
+
+        vectors = word_vectors(texts, task.config.random_seed)
+    else:
+        from recsys.alternatives import network
+
+        network.choose_device(task.config.compute.device)
+        vocabulary = Vocabulary(**json.loads((model / _VOCABULARY).read_text()))
+        vectors = network.embed(network.load_encoder(model / _ENCODER), vocabulary.encode(texts))
+        vectors[~texts.has_text] = 0
+    np.save(task.output / _VECTORS, vectors)
+    return vectors

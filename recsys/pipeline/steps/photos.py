@@ -1,0 +1,126 @@
+"""The two steps that look at photos. PyTorch is imported only if a photo is not in the cache."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from recsys.assortments.photo_cache import PhotoCache
+from recsys.assortments.visual_words import CHANNELS, PhotoReader, calibrate, packed_words
+from recsys.digest import digest
+from recsys.errors import BadInput
+from recsys.ingest.files import is_url
+from recsys.pipeline.artefacts import Artefact
+from recsys.pipeline.steps.catalog import load_catalog
+from recsys.pipeline.steps.files import account_for, stamp
+from recsys.pipeline.task import Outcome, Task
+from recsys.progress import log
+
+if TYPE_CHECKING:
+    from recsys.assortments.resnet import ChannelMeans
+
+_WORDS, _ROWS, _THRESHOLDS = "words.npy", "rows.npy", "thresholds.npy"
+# Raise it when a photo's channel means would change.
+_CACHE_VERSION = 1
+
+
+def load_packed_words(artefact: Artefact) -> np.ndarray:
+    return np.load(artefact.path / _WORDS)
+
+
+def load_sample_rows(sample: Artefact) -> np.ndarray:
+    return np.load(sample.path / _ROWS)
+
+
+def photo_owners(images: pd.Series) -> dict[str, list[int]]:
+    """Each local photo, with the positions of the products that show it."""
+    owners = defaultdict(list)
+    for position, paths in enumerate(images):
+        for path in paths:
+            if not is_url(path):
+                owners[path].append(position)
+    return dict(owners)
+
+
+def _sampled(task: Task) -> pd.DataFrame:
+    """Chosen by a hash of the id, so that the sample barely changes when the catalogue does."""
+    catalog = load_catalog(task.inputs["model_catalog"], ["id", "images"])
+    order = np.argsort(pd.util.hash_array(catalog.id.to_numpy()), kind="stable")
+    return catalog.iloc[np.sort(order[: task.config.topics.sample])]
+
+
+def _weights(task: Task) -> str | Path:
+    weights = task.config.photos.weights
+    if not weights.endswith(".safetensors"):
+        return weights
+    if not (path := task.folder / Path(weights).expanduser()).is_file():
+        raise BadInput(f"{path}: no such file. Fix photos.weights.")
+    return path
+
+
+def _network_key(task: Task) -> str:
+    weights = _weights(task)
+    return digest(
+        _CACHE_VERSION, hashlib.sha256(weights.read_bytes()).hexdigest() if isinstance(weights, Path) else weights
+    )
+
+
+def _fingerprint(task: Task, images: pd.Series) -> str:
+    return digest(_network_key(task), [stamp(Path(path)) for path in photo_owners(images)])
+
+
+def sample_fingerprint(task: Task) -> str:
+    return _fingerprint(task, _sampled(task).images)
+
+
+def catalog_fingerprint(task: Task) -> str:
+    return _fingerprint(task, load_catalog(task.inputs["catalog"], ["images"]).images)
+
+
+@contextmanager
+def _reader(task: Task) -> Iterator[PhotoReader]:
+    def load_network() -> "ChannelMeans":
+        from recsys.assortments.resnet import ChannelMeans
+
+        network = ChannelMeans(_weights(task), task.config.compute.device)
+        log(f"ResNet-50 runs on the {network.description}")
+        return network
+
+    with closing(PhotoCache(task.config.storage.cache / f"photos-{_network_key(task)}.sqlite")) as cache:
+        yield PhotoReader(load_network, cache)
+
+
+def _describe(task: Task, reader: PhotoReader, photos: int, words: np.ndarray) -> str:
+    aside = account_for(task, reader.set_aside, "the catalogue's images", "photos", photos)
+    return f"{words.any(axis=1).sum():,} have visual words; {reader.computed:,} of {photos:,} photos were new{aside}"
+
+
+def sample(task: Task) -> Outcome:
+    products = _sampled(task)
+    owners = photo_owners(products.images)
+    with _reader(task) as reader:
+        photos = list(reader.means(list(owners)))
+    thresholds = calibrate(
+        np.array([means for _, means in photos]).reshape(-1, CHANNELS), task.config.photos.active_share
+    )
+    words = packed_words(iter(photos), list(owners.values()), len(products), thresholds)
+    for name, array in ((_WORDS, words), (_ROWS, products.index.to_numpy()), (_THRESHOLDS, thresholds)):
+        np.save(task.output / name, array)
+    return Outcome(f"of {len(products):,} sampled products, {_describe(task, reader, len(owners), words)}")
+
+
+def visual_words(task: Task) -> Outcome:
+    images = load_catalog(task.inputs["catalog"], ["images"]).images
+    if addresses := sum(is_url(path) for paths in images for path in paths):
+        log(f"{addresses:,} photos are URLs, which are not downloaded; their products rely on other photos or on text")
+    owners = photo_owners(images)
+    thresholds = np.load(task.inputs["sample"].path / _THRESHOLDS)
+    with _reader(task) as reader:
+        words = packed_words(reader.means(list(owners)), list(owners.values()), len(images), thresholds)
+    np.save(task.output / _WORDS, words)
+    return Outcome(f"of {len(images):,} products, {_describe(task, reader, len(owners), words)}")

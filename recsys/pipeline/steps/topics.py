@@ -1,0 +1,81 @@
+"""The steps that train topics and fold products into them."""
+
+import json
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from recsys.assortments import text_words
+from recsys.assortments.mallet import Mallet
+from recsys.assortments.mallet_jars import mallet_jars
+from recsys.assortments.topics import TEXT, VARIANTS, VISUAL, TopicModel
+from recsys.errors import BadInput
+from recsys.pipeline.artefacts import Artefact
+from recsys.pipeline.steps.catalog import load_catalog
+from recsys.pipeline.steps.photos import load_packed_words, load_sample_rows
+from recsys.pipeline.task import Outcome, Task
+from recsys.progress import blocks, log
+
+_VOCABULARY = "vocabulary.json"
+_PRODUCTS_PER_BLOCK = 128
+
+
+def load_model(topics: Artefact, variant: str) -> TopicModel:
+    return TopicModel.load(topics.path / f"{variant}.safetensors")
+
+
+def load_vocabulary(topics: Artefact) -> list[str]:
+    return json.loads((topics.path / _VOCABULARY).read_text())
+
+
+def load_mixtures(mixtures: Artefact, variant: str) -> tuple[np.ndarray, np.ndarray]:
+    """Each product's topic mixture, and whether any word lies behind it."""
+    return np.load(mixtures.path / f"{variant}.npy"), np.load(mixtures.path / f"{variant}_has_words.npy")
+
+
+def _unpack(packed: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array(np.unpackbits(packed, axis=1))
+
+
+def train(task: Task) -> Outcome:
+    config, sample = task.config, task.inputs["sample"]
+    catalog: pd.DataFrame = load_catalog(task.inputs["model_catalog"])
+    documents = text_words.documents(catalog.iloc[load_sample_rows(sample)])
+    vocabulary = text_words.learn_vocabulary(documents)
+    counts = {VISUAL: _unpack(load_packed_words(sample)), TEXT: text_words.count_words(documents, vocabulary)}
+    counts = {language: matrix for language, matrix in counts.items() if matrix.nnz}
+    if not counts:
+        raise BadInput("no product has a photo or a word to learn topics from. Add titles or images to the catalogue.")
+    if VISUAL not in counts:
+        log("there are no visual words, so topics come from text alone, and there is no visual variant")
+    languages = {variant: [name for name in used if name in counts] for variant, used in VARIANTS.items()}
+
+    mallet = Mallet(mallet_jars(config.compute.mallet_jars), config.compute.mallet_memory, task.scratch)
+    models = mallet.train(
+        counts, {name: used for name, used in languages.items() if used}, config.topics, config.random_seed
+    )
+    for variant, model in models.items():
+        model.save(task.output / f"{variant}.safetensors")
+    (task.output / _VOCABULARY).write_text(json.dumps(vocabulary))
+    words = " and ".join(f"{matrix.sum():,} {language}" for language, matrix in counts.items())
+    summary = f"{config.topics.count} {' and '.join(models)} topics from {words} words of {len(documents):,} products"
+    return Outcome(summary, {"variants": list(models)})
+
+
+def fold_in(task: Task) -> Outcome:
+    topics, catalog = task.inputs["topics"], load_catalog(task.inputs["catalog"])
+    packed = load_packed_words(task.inputs["visual_words"])
+    text = text_words.count_words(text_words.documents(catalog), load_vocabulary(topics))
+    has_side = {VISUAL: packed.any(axis=1), TEXT: np.diff(text.indptr) > 0}
+    described = []
+    for variant in topics.facts["variants"]:
+        model = load_model(topics, variant)
+        mixtures = np.empty((len(catalog), model.topics), np.float32)
+        for rows in blocks(f"folding into {variant} topics", len(catalog), _PRODUCTS_PER_BLOCK):
+            mixtures[rows] = model.fold_in({VISUAL: _unpack(packed[rows]), TEXT: text[rows]})
+        has_words = np.any([has_side[language] for language in model.word_shares], axis=0)
+        np.save(task.output / f"{variant}.npy", mixtures)
+        np.save(task.output / f"{variant}_has_words.npy", has_words)
+        described.append(f"{has_words.sum():,} in {variant}")
+    return Outcome(f"of {len(catalog):,} products, {' and '.join(described)} topics", topics.facts)

@@ -1,0 +1,221 @@
+"""The table of steps. The local runner and the DAGs are both built from it, so it imports nothing heavy."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from recsys.errors import BadInput, suggestion
+
+
+@dataclass(frozen=True)
+class Step:
+    """One process, and one Airflow task.
+
+    An artefact's key covers the step's `version`, its `settings`, its inputs, its `date` if it has one, and what
+    `fingerprint` says about the files that it reads. Raise `version` when the same key would give another result.
+    Functions are named as "module:function" within `recsys.pipeline.steps`.
+    """
+
+    name: str
+    doc: str
+    function: str
+    resource: Literal["cpu", "spark", "gpu"] = "cpu"
+    inputs: tuple[str, ...] = ()
+    settings: tuple[str, ...] = ()
+    date: Literal["run", "model"] | None = None
+    fingerprint: str | None = None
+    version: int = 1
+    makes_artefact: bool = True
+
+
+_SIGNALS = ("shop.timezone", "signals.history_days", "limits.min_matched_events")
+_NETWORK = ("alternatives.recipe", "alternatives.network", "random_seed")
+_PHOTOS = ("photos", "limits.max_set_aside")
+
+EVENTS = Step(
+    "events",
+    "Reads new and changed event files, forms sessions, and stores each day once.",
+    "events:ingest",
+    "spark",
+    settings=("shop.timezone", "sessions", "limits.max_set_aside"),
+    fingerprint="events:fingerprint",
+)
+CATALOG = Step(
+    "catalog",
+    "Reads the catalogue, as of the run's date where there are dated snapshots.",
+    "catalog:ingest",
+    settings=("catalog.decimal_mark", "limits.max_set_aside"),
+    fingerprint="catalog:fingerprint",
+)
+_MODEL_CATALOG = Step(
+    "model_catalog",
+    "Finds the catalogue as it stood on the model date, so that a daily change does not retrain the models.",
+    "catalog:as_of_model_date",
+    inputs=("catalog",),
+    date="model",
+    makes_artefact=False,
+)
+_PUBLISH_DOC = "Loads the listings into the store, verifies them, and switches the live pointer."
+
+_ALTERNATIVES = (
+    CATALOG,
+    EVENTS,
+    _MODEL_CATALOG,
+    Step(
+        "pairs",
+        "Counts co-compared pairs, and samples what was bought after each view in the last two weeks.",
+        "pairs:count",
+        "spark",
+        inputs=("model_catalog", "events"),
+        settings=(*_SIGNALS, "signals.min_coviews"),
+        date="model",
+    ),
+    Step(
+        "network",
+        "Trains the Siamese BiLSTM on the pairs.",
+        "network:train",
+        "gpu",
+        inputs=("model_catalog", "pairs"),
+        settings=_NETWORK,
+    ),
+    Step(
+        "embeddings",
+        "Gives every product of today's catalogue a vector.",
+        "network:embed",
+        "gpu",
+        inputs=("catalog", "network"),
+        settings=("random_seed",),
+    ),
+    Step(
+        "neighbors",
+        "Finds each product's nearest vectors with NMSLIB, down to the cut-off.",
+        "neighbors:find",
+        inputs=("catalog", "embeddings"),
+        settings=("alternatives.keep", "alternatives.min_score"),
+    ),
+    Step(
+        "held_out",
+        "Trains a second network that has not seen the last two weeks, for the evaluation.",
+        "network:held_out",
+        "gpu",
+        inputs=("model_catalog", "pairs"),
+        settings=_NETWORK,
+    ),
+    Step(
+        "evaluate",
+        "Measures precision, recall and coverage, beside both baselines.",
+        "evaluate_alternatives:evaluate",
+        inputs=("catalog", "model_catalog", "pairs", "held_out", "neighbors"),
+        settings=("alternatives.min_score",),
+    ),
+    Step(
+        "publish",
+        _PUBLISH_DOC,
+        "publish:alternatives",
+        inputs=("catalog", "embeddings", "neighbors", "evaluate"),
+        date="run",
+        makes_artefact=False,
+    ),
+)
+
+_ASSORTMENTS = (
+    CATALOG,
+    EVENTS,
+    _MODEL_CATALOG,
+    Step(
+        "verticals",
+        "Sorts products into each room's verticals.",
+        "verticals:assign",
+        inputs=("catalog",),
+        settings=("rooms",),
+    ),
+    Step(
+        "baskets",
+        "Collects three-month baskets, and the pairs most often clicked or bought together.",
+        "baskets:collect",
+        "spark",
+        inputs=("catalog", "verticals", "events"),
+        settings=(*_SIGNALS, "rooms", "assortments.basket_size"),
+        date="run",
+    ),
+    Step(
+        "sample",
+        "Picks the products that topics train on, and sets each ResNet channel's threshold from their photos.",
+        "photos:sample",
+        "gpu",
+        inputs=("model_catalog",),
+        settings=(*_PHOTOS, "topics.sample"),
+        fingerprint="photos:sample_fingerprint",
+    ),
+    Step(
+        "visual_words",
+        "Finds the visual words of every product. Only new photos reach the network.",
+        "photos:visual_words",
+        "gpu",
+        inputs=("catalog", "sample"),
+        settings=_PHOTOS,
+        fingerprint="photos:catalog_fingerprint",
+    ),
+    Step(
+        "topics",
+        "Trains visual LDA and multimodal PolyLDA on the sample, with Mallet.",
+        "topics:train",
+        inputs=("model_catalog", "sample"),
+        settings=("assortments.recipe", "topics", "random_seed"),
+    ),
+    Step(
+        "mixtures",
+        "Folds every product into the topics, from whichever of photos and text it has.",
+        "topics:fold_in",
+        inputs=("catalog", "visual_words", "topics"),
+    ),
+    Step(
+        "bundle",
+        "Learns the distance from baskets, and packs what `compose` and `rank` need.",
+        "sets:bundle",
+        inputs=("catalog", "verticals", "baskets", "mixtures"),
+        settings=("rooms", "assortments.set_size"),
+    ),
+    Step(
+        "sets",
+        "Builds an assortment around each seed, for both variants.",
+        "sets:assemble",
+        inputs=("baskets", "bundle"),
+        settings=("assortments.max_seeds",),
+    ),
+    Step(
+        "jaccard",
+        "Measures how often the pieces of each assortment were clicked in one session.",
+        "evaluate_assortments:jaccard",
+        "spark",
+        inputs=("catalog", "verticals", "events", "sets"),
+        settings=("shop.timezone",),
+        date="run",
+    ),
+    Step(
+        "evaluate",
+        "Reports Jaccard, topics per assortment and each topic's top products, for both variants.",
+        "evaluate_assortments:evaluate",
+        inputs=("catalog", "topics", "mixtures", "sets", "jaccard"),
+    ),
+    Step(
+        "publish",
+        _PUBLISH_DOC,
+        "publish:assortments",
+        inputs=("catalog", "bundle", "sets", "evaluate"),
+        date="run",
+        makes_artefact=False,
+    ),
+)
+
+# Each pipeline's steps, in dependency order.
+PIPELINES: Mapping[str, Mapping[str, Step]] = {
+    "alternatives": {step.name: step for step in _ALTERNATIVES},
+    "assortments": {step.name: step for step in _ASSORTMENTS},
+}
+
+
+def find_step(pipeline: str, name: str) -> Step:
+    if name not in PIPELINES[pipeline]:
+        raise BadInput(f'{pipeline} has no step "{name}". {suggestion(name, PIPELINES[pipeline])}')
+    return PIPELINES[pipeline][name]

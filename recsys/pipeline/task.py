@@ -1,0 +1,98 @@
+"""One step, for one date and one set of inputs: its key, and running it in this process."""
+
+import datetime
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from operator import attrgetter
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from recsys.config.settings import Config
+from recsys.digest import digest
+from recsys.pipeline.artefacts import Artefact, Artefacts
+from recsys.pipeline.event_days import days_before
+from recsys.pipeline.table import EVENTS, Step
+from recsys.progress import log
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a step's function returns. One that makes no artefact names its result in `id`."""
+
+    summary: str
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    id: str = ""
+
+
+@dataclass(frozen=True)
+class Task:
+    """`folder` is the config file's. A step's function writes its artefact's files into `output`."""
+
+    step: Step
+    config: Config
+    folder: Path
+    run_date: datetime.date
+    model_date: datetime.date
+    inputs: Mapping[str, Artefact]
+    scratch: Path
+
+    @property
+    def date(self) -> datetime.date:
+        return self.model_date if self.step.date == "model" else self.run_date
+
+    @cached_property
+    def artefacts(self) -> Artefacts:
+        return Artefacts(self.config)
+
+    @cached_property
+    def output(self) -> Path:
+        folder = self.scratch / "output"
+        folder.mkdir()
+        return folder
+
+    def artefact_id(self, fingerprint: object = None) -> str:
+        step = self.step
+        settings = to_jsonable_python([attrgetter(setting)(self.config) for setting in step.settings])
+        # Later events must not change the key of an earlier date.
+        inputs = [
+            [day.artefact_id for day in days_before(artefact, self.date)] if name == EVENTS.name else artefact.id
+            for name, artefact in sorted(self.inputs.items())
+        ]
+        key = digest(step.function, step.version, settings, inputs, step.date and self.date, fingerprint)
+        return f"{step.name}/{key}"
+
+    def reuse(self, fingerprint: object = None) -> Artefact | None:
+        artefact = self.artefacts.find(self.artefact_id(fingerprint))
+        if artefact:
+            log(f"{artefact.summary} (reused) -> {artefact.id}")
+        return artefact
+
+    def execute(self) -> str:
+        """Run the step unless its artefact exists, and return the id of its result."""
+        started = time.monotonic()
+        fingerprint = self._fingerprint()
+        if self.step.makes_artefact and (artefact := self.reuse(fingerprint)):
+            return artefact.id
+        outcome: Outcome = _function(self.step.function)(self)
+        result = outcome.id
+        if self.step.makes_artefact:
+            if (afterwards := self._fingerprint()) != fingerprint:
+                # A file changed while it was read, so the result stands for neither state.
+                fingerprint = [fingerprint, afterwards, time.time_ns()]
+            result = self.artefacts.commit(
+                self.artefact_id(fingerprint), self.output, outcome.summary, outcome.facts
+            ).id
+        log(f"{outcome.summary} ({time.monotonic() - started:.0f} s) -> {result}")
+        return result
+
+    def _fingerprint(self) -> object:
+        return _function(self.step.fingerprint)(self) if self.step.fingerprint else None
+
+
+def _function(name: str) -> Callable[[Task], Any]:
+    return resolve_name(f"recsys.pipeline.steps.{name}")
