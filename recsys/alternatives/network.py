@@ -24,6 +24,7 @@ EMBEDDING_BATCH = 512
 class Training:
     encoder: keras.Model
     validation_losses: list[float]
+    final_loss: float
     steps: int
 
 
@@ -95,9 +96,10 @@ def train(
             ],
         )
     losses = history.history["val_loss"]
-    if not np.isfinite(losses[0]):
+    final_loss = siamese.evaluate(validation, verbose=0)
+    if not np.isfinite(final_loss):
         raise Failure("the network's loss is not a number. Lower alternatives.network.learning_rate.")
-    return Training(encoder, losses, len(losses) * steps_per_check)
+    return Training(encoder, losses, final_loss, len(losses) * steps_per_check)
 
 
 def embed(encoder: keras.Model, texts: tuple[np.ndarray, np.ndarray]) -> np.ndarray:

@@ -31,16 +31,13 @@ def find_files(folder: Path, path: str, key: str) -> list[Path]:
     if is_url(path):
         raise BadInput(f"{key}: cannot read {without_secrets(path)}. Give a local file, folder or glob.")
     named = folder / Path(path).expanduser()
-    files: list[Path] = []
-    for match in [named] if named.exists() else _matches(folder, path):
-        if match.is_dir():
-            files += (
-                file
-                for file in match.rglob("*")
-                if file.is_file() and not any(part.startswith((".", "_")) for part in file.relative_to(match).parts)
-            )
-        elif match == named or not match.name.startswith("_"):
-            files.append(match)
+    matches = [named] if named.exists() else _matches(folder, path)
+    found = (file for match in matches for file in (match.rglob("*") if match.is_dir() else [match]))
+    files = [
+        file
+        for file in found
+        if file.is_file() and not any(part.startswith((".", "_")) for part in set(file.parts) - set(named.parts))
+    ]
     if not files:
         raise BadInput(f"{named}: no such file. Fix {key}, which is relative to the config file.")
     return sorted({Path(os.path.normpath(file)) for file in files})

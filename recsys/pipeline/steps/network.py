@@ -66,9 +66,8 @@ def _train(task: Task, texts: ProductTexts, held_out: bool) -> Outcome:
     training = network.train(vocabulary.encode(texts), len(vocabulary), sampler, settings, task.config.random_seed)
     training.encoder.save(task.output / _ENCODER)
     (task.output / _VOCABULARY).write_text(json.dumps(asdict(vocabulary)))
-    losses = training.validation_losses
-    summary = f"{training.steps:,} steps on the {device}; best validation loss {np.nanmin(losses):.4f}"
-    return Outcome(summary, {"source": NETWORK, "validation_losses": losses})
+    summary = f"{training.steps:,} steps on the {device}; best validation loss {training.final_loss:.4f}"
+    return Outcome(summary, {"source": NETWORK, "validation_losses": training.validation_losses})
 
 
 def _embed(task: Task, texts: ProductTexts, source: str, model: Path) -> np.ndarray:

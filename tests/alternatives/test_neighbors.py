@@ -1,0 +1,47 @@
+import numpy as np
+import pytest
+from sklearn.preprocessing import normalize
+
+from recsys.alternatives.neighbors import NOTHING, nearest
+
+
+def unit_vectors(count, seed=0):
+    return normalize(np.random.default_rng(seed).normal(size=(count, 16))).astype(np.float32)
+
+
+def everyone(vectors, keep, min_cosine=-1, is_candidate=None):
+    is_candidate = np.ones(len(vectors), bool) if is_candidate is None else is_candidate
+    return nearest(vectors, np.arange(len(vectors)), is_candidate, keep, min_cosine)
+
+
+def test_long_lists_match_exact_search():
+    vectors = unit_vectors(2000)
+    cosines = vectors @ vectors.T
+    np.fill_diagonal(cosines, -2)
+    found = everyone(vectors, keep=60)
+    exact = np.argsort(-cosines, axis=1)[:, :60]
+    assert np.mean([np.isin(a, b).mean() for a, b in zip(exact, found.products, strict=True)]) > 0.99
+    assert found.cosines == pytest.approx(np.take_along_axis(cosines, found.products, axis=1), abs=1e-5)
+    assert (np.diff(found.cosines) <= 0).all()
+
+
+def test_the_cut_off_shortens_lists():
+    vectors = unit_vectors(300)
+    found = everyone(vectors, keep=40, min_cosine=0.6)
+    assert ((found.products != NOTHING).sum(axis=1) == (vectors @ vectors.T >= 0.6).sum(axis=1) - 1).all()
+
+
+def test_twins_find_each_other_and_then_the_next_group():
+    distinct = unit_vectors(50)
+    found = everyone(np.repeat(distinct, 30, axis=0), keep=35)
+    group = np.arange(1500) // 30
+    assert (found.products[:, :29] // 30 == group[:, None]).all()
+    assert (found.products[:, 29:] // 30 == np.argsort(-distinct @ distinct.T)[group, 1:2]).all()
+    assert all(len(set(row) - {anchor}) == 35 for anchor, row in enumerate(found.products.tolist()))
+
+
+def test_an_unavailable_product_has_a_list_and_is_in_none_and_one_without_text_has_neither():
+    vectors = unit_vectors(5)
+    vectors[4] = 0
+    found = everyone(vectors, keep=4, is_candidate=np.array([False, True, True, True, True]))
+    assert [set(row) - {NOTHING} for row in found.products.tolist()] == [{1, 2, 3}, {2, 3}, {1, 3}, {1, 2}, set()]

@@ -1,0 +1,45 @@
+import pytest
+
+from recsys.assortments.verticals import assign_kinds
+from recsys.config.rooms import Room
+
+LIVING_ROOM = Room.model_validate({"preset": "living_room"})
+
+
+@pytest.mark.parametrize(
+    ("title", "category", "kind"),
+    [
+        ("Abner Sofa Grey", "", "sofa"),
+        ("Oslo", "Living room > Couches", "sofa"),
+        ("Oslo", "Home & Garden > Sofas > Leather", "sofa"),
+        ("Oslo Love-Seat", "Sofas & Loveseats", "loveseat"),
+        ("Oslo Sectional Sofa", "Sofas", "sectional"),
+        ("Oslo Sofa", "Sectional sofas", "sectional"),
+        ("Power Recliner Sofa", "", "sofa"),
+        ("Sofa with Ottoman and Cushions", "", "sofa"),
+        ("Black and White Sofa, tapered legs", "", "sofa"),
+        ("Recliner and Ottoman", "", "chair"),
+        ("60 TV Stand", "", "entertainment_center"),
+        ("Tall Bookcase", "TV stands & bookcases", "bookshelf"),
+        ("Sofa Table Walnut", "Sofas", "accent_table"),
+        ("Lamp Table", "", "accent_table"),
+        ("Turned Leg Coffee Tables, Set of 2", "", "coffee_table"),
+        ("Stretch Sofa Cover", "", ""),
+        ("Sofa seat cushion", "", ""),
+        ("Cover for 2-seat sofa", "Sofas", ""),
+        ("Coffee table leg", "", ""),
+        ("Oslo Sofa", "Sofas > Legs", ""),
+        ("Outdoor Teak Sofa", "", ""),
+        ("Oak Dining Chair", "", ""),
+        ("Oak Chair", "Kitchen & Dining > Chairs", ""),
+        ("Chairman Mug", "", ""),
+        ("", "", ""),
+    ],
+)
+def test_the_living_room_preset(title, category, kind):
+    assert assign_kinds(LIVING_ROOM, [title], [category]) == [kind]
+
+
+def test_phrases_in_another_script():
+    room = Room.model_validate({"seed": ["sofa"], "verticals": {"sofa": {"phrases": ["ソファー"]}}})
+    assert assign_kinds(room, ["北欧ソファー3人掛け", "テーブル"], ["", ""]) == ["sofa", ""]

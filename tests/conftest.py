@@ -1,0 +1,16 @@
+import pytest
+from hypothesis import settings
+
+from recsys.config.settings import Compute
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    from recsys.signals.spark import spark_session
+
+    with spark_session(Compute(spark_memory="1g"), "UTC", tmp_path_factory.mktemp("spark")) as session:
+        session.conf.set("spark.sql.shuffle.partitions", "2")
+        yield session

@@ -1,0 +1,153 @@
+"""Both DAGs in real Airflow. `airflow dags test` runs tasks through the task SDK, with no server and no open port."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from datetime import UTC, date, datetime
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from recsys_airflow import process
+
+from recsys.config import settings
+from recsys.demo.shop import write_shop
+from recsys.pipeline.table import PIPELINES
+from tests.shops import Shop, steps_that_ran
+
+ROOT = Path(__file__).parents[2]
+QUICK = """
+[topics]
+count = 12
+sweeps = 100
+sample = 200
+
+[alternatives.network]
+max_steps = 300
+"""
+RUN_DAG = """
+import json, sys
+from datetime import datetime
+from airflow.dag_processing.dagbag import DagBag
+
+dag_id, logical_date, conf, report = sys.argv[1:]
+bag = DagBag()
+assert not bag.import_errors, bag.import_errors
+heavy = sorted({"keras", "pandas", "pyspark", "tensorflow", "torch"} & sys.modules.keys())
+dag = bag.dags[dag_id]
+run = dag.test(logical_date=datetime.fromisoformat(logical_date), run_conf=json.loads(conf))
+tasks = {task.task_id: [task.state, task.try_number] for task in run.get_task_instances()}
+upstream = {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks}
+json.dump({"state": run.state, "tasks": tasks, "upstream": upstream, "heavy": heavy}, open(report, "w"))
+"""
+
+
+class Airflow:
+    def __init__(self, folder):
+        self.shop = Shop(folder / "shop")
+        config = write_shop(self.shop.folder, seed=2)
+        config.write_text(config.read_text() + QUICK)
+        self.home = folder / "airflow"
+        self.environment = os.environ | {
+            "AIRFLOW_HOME": str(self.home),
+            "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "dags"),
+            "AIRFLOW__CORE__PLUGINS_FOLDER": str(ROOT / "plugins"),
+            "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+            "RECSYS_CONFIG": str(config),
+        }
+        self.python("-m", "airflow", "db", "migrate")
+        self.python("-m", "airflow", "dags", "reserialize")
+
+    def python(self, *arguments):
+        done = subprocess.run(
+            [sys.executable, *arguments], env=self.environment, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+        return done.stdout + done.stderr
+
+    def run(self, pipeline, logical_date, **conf):
+        log = self.python("-c", RUN_DAG, f"demo_{pipeline}", logical_date, json.dumps(conf), str(self.home / "report"))
+        return SimpleNamespace(log=log, **json.loads((self.home / "report").read_text()))
+
+
+@pytest.fixture(scope="module")
+def airflow(tmp_path_factory):
+    return Airflow(tmp_path_factory.mktemp("airflow"))
+
+
+def assert_ran_from_the_table(run, pipeline):
+    assert run.state == "success", run.log[-5000:]
+    assert run.upstream == {step.name: sorted(step.inputs) for step in PIPELINES[pipeline].values()}
+    assert run.heavy == []
+
+
+def share_of_same_style(shop, pairs):
+    style = {row["id"]: row["style"] for row in shop.table("planted.csv")}
+    return sum(style[a] == style[b] for a, b in pairs) / len(pairs)
+
+
+def test_the_alternatives_dag_trains_for_monday_and_publishes_for_its_own_date(airflow):
+    run = airflow.run("alternatives", "2024-12-19T03:00:00+00:00")
+    assert_ran_from_the_table(run, "alternatives")
+    assert "co-compared pairs over" in run.log
+    shop, live = airflow.shop, airflow.shop.live("alternatives")
+    assert (live["date"], live["metrics"]["test_end"]) == ("2024-12-19", "2024-12-16")
+    best = [(row["item_id"], row["other_id"]) for row in shop.export("alternatives") if row["rank"] == "1"]
+    assert len(best) > 300
+    assert share_of_same_style(shop, best) > 0.8
+
+    # The next day a new product gets a list from the same network, and the CLI shares the DAG's artefacts.
+    catalog = (shop.folder / "products.csv").read_text()
+    shop.write({"products.csv": catalog + catalog.splitlines()[1].replace("P0001,", "NEW,", 1) + "\n"})
+    log = shop.run("step", "alternatives", "publish", "--date", "2024-12-20", "--model-date", "2024-12-16").stderr
+    assert steps_that_ran(log) == {"catalog", "embeddings", "neighbors", "evaluate"}
+    assert shop.json("show", "alternatives", "NEW")["alternatives"][0]["other_id"] == "P0001"
+    shop.write({"products.csv": catalog})
+
+
+def test_the_assortments_dag_takes_its_date_from_the_param(airflow):
+    run = airflow.run("assortments", "2024-12-30T03:00:00+00:00", date="2024-12-11")
+    assert_ran_from_the_table(run, "assortments")
+    assert airflow.shop.live("assortments")["date"] == "2024-12-11"
+    rooms = airflow.shop.export("assortments")
+    assert len(rooms) > 100
+    assert all(len(set(room["verticals"])) == 7 for room in rooms)
+    assert (
+        share_of_same_style(airflow.shop, [(room["seed"][0], item) for room in rooms for item in room["items"][2:]])
+        > 0.5
+    )
+
+
+def test_bad_input_fails_the_run_without_a_retry(airflow):
+    before = airflow.shop.json("versions")
+    run = airflow.run("alternatives", "2024-12-21T03:00:00+00:00", date="2023-01-01")
+    assert run.state == "failed"
+    assert run.tasks["pairs"] == ["failed", 1]
+    assert "outside the events' range" in run.log
+    assert airflow.shop.json("versions") == before
+
+
+def test_a_runs_date_is_a_day_of_the_shops(monkeypatch, tmp_path):
+    monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path))
+    from recsys_airflow.step_operator import run_date
+
+    shop, night = settings.Shop(timezone="America/Chicago"), datetime(2024, 3, 5, 3, tzinfo=UTC)
+    assert run_date({"params": {}, "data_interval_end": night}, shop) == date(2024, 3, 4)
+    assert run_date({"params": {"date": None}, "dag_run": SimpleNamespace(run_after=night)}, shop) == date(2024, 3, 4)
+
+
+def test_stopping_a_step_kills_children_that_ignore_term(monkeypatch):
+    monkeypatch.setattr(process, "GRACE_SECONDS", 0.2)
+    step = process.StepProcess(["sh", "-c", "trap '' TERM; sleep 600 & echo $! >&2; wait"])
+    children = []
+
+    def stop_at_first_line(line):
+        children.append(psutil.Process(int(line)))
+        step.stop()
+
+    assert step.run(stop_at_first_line) == (-signal.SIGKILL, "")
+    alive = psutil.wait_procs(children, timeout=1)[1]
+    assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)

@@ -1,0 +1,161 @@
+"""`recsys demo` with default settings, and every command on what it stored."""
+
+import json
+from collections import Counter, defaultdict
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tests.shops import Shop, steps_that_ran
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    shop = Shop(tmp_path_factory.mktemp("demo"))
+    shop.output = shop.run("demo", ".")
+    shop.planted = {row["id"]: row for row in shop.table("planted.csv")}
+    return shop
+
+
+def test_it_says_that_it_is_generated_and_points_at_the_reports(demo):
+    assert "generated from seed 1" in demo.output.stderr
+    reports = [Path(line.strip()) for line in demo.output.stdout.splitlines() if line.endswith("report.md")]
+    assert [report.read_text().splitlines()[0] for report in reports] == ["# Alternatives", "# Assortments"]
+
+
+def test_the_log_is_plain_and_free_of_framework_noise(demo):
+    lines = demo.output.stderr.splitlines()
+    assert len(lines) < 70
+    assert all(line.split()[0].replace("_", "").islower() for line in lines[1:])
+    assert "dropped 3 bot sessions" in demo.output.stderr
+
+
+def test_alternatives_are_the_planted_groups(demo):
+    lists = defaultdict(list)
+    for row in demo.export("alternatives"):
+        lists[row["item_id"]].append(row["other_id"])
+        assert int(row["rank"]) == len(lists[row["item_id"]])
+        assert float(row["score"]) >= 0.8
+        assert row["other_id"] != row["item_id"]
+    group = {item: (row["kind"], row["style"]) for item, row in demo.planted.items()}
+    # Each group has six products, so chance is 5 in 359.
+    assert np.mean([sum(group[other] == group[item] for other in lists[item][:5]) / 5 for item in group]) > 0.85
+
+
+def test_the_evaluation_finds_the_signal_in_both_tables(demo):
+    metrics = demo.live("alternatives")["metrics"]
+    assert metrics["cases"] > 100
+    for table in ("raw", "commonly_covered"):
+        # Chance is 10 in 359.
+        assert min(row["recall@10"] for row in metrics[table].values()) > 0.15
+    assert metrics["coverage"]["frequently_compared"]["with_network"] > 0.95
+
+
+def test_rooms_are_complete_and_keep_to_a_planted_style(demo):
+    rooms = demo.export("assortments")
+    prices = {row["id"]: float(row["price"]) for row in demo.table("products.csv")}
+    others = Counter(["coffee table", "side table", "TV stand", "bookcase", "ottoman", "armchair"])
+    same_style = []
+    for room in rooms:
+        kinds = Counter(demo.planted[item]["kind"] for item in room["items"])
+        assert kinds in (others + Counter(["sectional"]), others + Counter(["sofa", "loveseat"]))
+        assert room["items"][:2] == room["seed"]
+        assert room["price"] == pytest.approx(sum(prices[item] for item in room["items"]))
+        same_style += [demo.planted[a]["style"] == demo.planted[b]["style"] for a, b in combinations(room["items"], 2)]
+    assert len({item for room in rooms for item in room["seed"]}) == 4 * 36
+    assert np.mean(same_style) > 0.7  # chance is 1 in 6
+
+
+def test_both_variants_are_evaluated(demo):
+    for variant in demo.live("assortments")["metrics"].values():
+        assert variant["jaccard"] > 0.01
+        assert sum(variant["topics_per_assortment"].values()) == variant["assortments"]
+
+
+def test_show_says_what_and_why(demo):
+    first = demo.json("show", "assortments", "P0001")["assortments"][0]
+    assert "P0001" in first["seed"]
+    assert first["reason"] == "often clicked together"
+    other = demo.json("show", "alternatives", "P0001")["alternatives"][0]
+    text = demo.run("show", "alternatives", "P0001").stdout
+    assert other["other_id"] in text
+    assert other["reason"] in text
+    assert 'unknown item "P9999"' in demo.error("show", "alternatives", "P9999")
+
+
+def test_compose_builds_the_stored_room_and_keeps_a_budget(demo):
+    stored = demo.json("show", "assortments", "P0001")["assortments"][0]
+    assert demo.json("compose", *stored["seed"])["items"] == stored["items"]
+    room = demo.json("compose", "P0001", "--budget", "3000", "--count", "chair=2")
+    assert room["price"] <= 3000
+    assert room["verticals"].count("chair") == 2
+    assert "cheapest set" in demo.error("compose", "P0001", "--budget", "100")
+
+
+def test_rank_prefers_the_rooms_style(demo):
+    by_kind = defaultdict(list)
+    for item, row in demo.planted.items():
+        by_kind[row["kind"]].append(item)
+    rooms = list(zip(by_kind["sofa"], by_kind["coffee table"], strict=True))
+    candidates = by_kind["armchair"]
+    demo.write({"in.jsonl": "\n".join(json.dumps({"room": room, "candidates": candidates}) for room in rooms)})
+    demo.run("rank", "in.jsonl", "--out", "out.jsonl")
+    best = [candidates[np.argmax(json.loads(line)["scores"])] for line in (demo.folder / "out.jsonl").open()]
+    assert (
+        np.mean(
+            [demo.planted[a]["style"] == demo.planted[room[0]]["style"] for a, room in zip(best, rooms, strict=True)]
+        )
+        > 0.7
+    )
+
+    demo.write({"in.jsonl": '{"room": ["P0001"], "candidates": []}\n{"room": ["P0001"], "candidates": ["nope"]}'})
+    assert 'in.jsonl line 2: unknown item "nope"' in demo.error("rank", "in.jsonl", "--out", "out.jsonl")
+    assert len((demo.folder / "out.jsonl").read_text().splitlines()) == len(rooms)
+
+
+def test_a_rerun_reuses_everything(demo):
+    again = demo.run("demo", ".")
+    assert steps_that_ran(again.stderr) == set()
+    assert again.stderr.count("is live already") == 2
+
+
+def test_a_changed_setting_reruns_only_what_follows_and_can_be_rolled_back(demo):
+    before = demo.live("alternatives")["id"]
+    shorter = demo.run("--set", "alternatives.keep=2", "run", "alternatives")
+    assert steps_that_ran(shorter.stderr) == {"neighbors", "evaluate"}
+    assert len(demo.json("show", "alternatives", "P0001")["alternatives"]) == 2
+
+    demo.run("rollback", "alternatives")
+    assert "a rollback holds" in demo.run("run", "alternatives", "--set", "alternatives.keep=2").stderr
+    assert (demo.live("alternatives")["id"], demo.live("alternatives")["held"]) == (before, True)
+    demo.run("release", "alternatives")
+    assert not demo.live("alternatives")["held"]
+
+
+def test_the_visual_variant_is_published_without_training_again(demo):
+    assert steps_that_ran(demo.run("run", "assortments", "--set", "assortments.variant=visual").stderr) == set()
+    assert demo.live("assortments")["origin"]["variant"] == "visual"
+    demo.run("run", "assortments")
+
+
+@pytest.mark.parametrize(
+    ("day", "message"), [("2023-06-01", "they start on"), ("2025-06-01", "last one before"), ("2999-01-01", "future")]
+)
+def test_a_date_outside_the_events_leaves_the_live_version(demo, day, message):
+    before = demo.json("versions")
+    assert message in demo.error("run", "alternatives", "--date", day)
+    assert message in demo.error("step", "assortments", "baskets", "--date", day)
+    assert demo.json("versions") == before
+
+
+def test_check_passes_and_then_says_what_would_fail(demo):
+    assert "FAILS" not in demo.run("check").stdout
+    assert "gone.csv: no such file" in demo.error("check", "--set", "events.path=gone.csv")
+
+
+def test_the_demo_never_overwrites_other_files(tmp_path):
+    shop = Shop(tmp_path).write({"products.csv": "mine"})
+    assert "not empty" in shop.error("demo", ".")
+    assert (tmp_path / "products.csv").read_text() == "mine"

@@ -1,0 +1,136 @@
+"""Shops that lack a signal, and input that changes or breaks."""
+
+import pytest
+from PIL import Image
+
+from tests.shops import Shop, steps_that_ran
+
+TITLES = [
+    f"{wood} {finish} {kind}"
+    for wood in ("oak", "steel")
+    for finish in ("matt", "gloss")
+    for kind in ("desk", "bed", "shelf")
+]
+PRODUCTS = "id,title,category,price\n" + "".join(f"{n:03},{t},{t.split()[-1]},{10 + n}\n" for n, t in enumerate(TITLES))
+CONFIG = '[catalog]\npath = "products.csv"\n[topics]\ncount = 4\nsweeps = 100\n'
+CLICKS = "timestamp,user_id,item_id,event\n"
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return Shop(tmp_path).write({"products.csv": PRODUCTS, "recsys.toml": CONFIG})
+
+
+def test_content_alone_gives_both_kinds_of_recommendation(shop):
+    assert "vectors come from words alone" in shop.run("run", "alternatives").stderr
+    assert shop.json("show", "alternatives", "000")["alternatives"][0]["other_id"] in ("003", "006")
+    assert shop.live("alternatives")["metrics"]["raw"] is None
+
+    assert "topics come from text alone" in shop.run("run", "assortments").stderr
+    sets = shop.export("assortments")
+    assert [sorted(found["verticals"]) for found in sets] == [["bed", "desk", "shelf"]] * len(TITLES)
+    assert shop.live("assortments")["metrics"]["visual"] is None
+
+
+def test_bad_input_leaves_the_live_version_and_a_change_is_never_missed(shop):
+    shop.run("run", "alternatives")
+    before = shop.export("alternatives")
+    shop.write({"products.csv": PRODUCTS.replace("title", "name")})
+    assert 'products.csv: missing column "title"' in shop.error("run", "alternatives")
+    shop.write({"products.csv": PRODUCTS + ",no id,desk,1\n" * 9})
+    assert "9 of 21 rows cannot be used: 9 without an id" in shop.error("run", "alternatives")
+    shop.write({"products.csv": "id,title\n1,\n"})
+    assert "stays live" in shop.run("run", "alternatives", exits=3).stderr
+    assert shop.export("alternatives") == before
+
+    shop.write({"products.csv": PRODUCTS + "new,oak matt desk,desk,1\n,no id,desk,1\n"})
+    assert "set aside rows: 1 without an id" in shop.run("run", "alternatives").stderr
+    assert shop.json("show", "alternatives", "000")["alternatives"][0]["other_id"] == "new"
+    [listing] = shop.folder.glob(".recsys/**/set_aside.csv")
+    assert shop.table(listing) == [{"where": "products.csv line 15", "reason": "without an id", "value": "no id"}]
+
+
+def test_commands_explain_what_is_missing(shop):
+    assert "recsys run alternatives" in shop.error("show", "alternatives", "000")
+    assert "recsys run assortments" in shop.error("compose", "000")
+    assert 'Did you mean "neighbors"' in shop.error("step", "alternatives", "neighbours", "--date", "2024-01-01")
+    assert "unknown key topics.cont" in shop.error("run", "alternatives", "--set", "topics.cont=3")
+    assert "other.toml: no such file" in shop.error("versions", "--config", "other.toml")
+    assert "needs 1 of couch_set" in shop.error("run", "assortments", "--set", "rooms.den.preset=living_room")
+
+
+def test_an_export_keeps_text_as_text_and_spares_the_inputs(shop):
+    shop.write({"products.csv": "id,title,price\n007,=cmd(),1.5\n"})
+    [row] = shop.export("catalog")
+    assert (row["id"], row["title"], row["price"]) == ("007", "'=cmd()", "1.50")
+    assert shop.export("catalog", "--raw")[0]["title"] == "=cmd()"
+    assert "one of the inputs" in shop.error("export", "catalog", "--out", "products.csv")
+
+
+def test_broken_photos_are_listed_until_there_are_too_many(shop):
+    shop.write({"products.csv": "id,title,images\n" + "".join(f"{n},x,{n}.png\n" for n in range(6)), "5.png": "junk"})
+    for n in range(5):
+        Image.new("RGB", (20, 20), (50 * n, 0, 0)).save(shop.folder / f"{n}.png")
+    step = ("step", "assortments", "visual_words", "--date", "2024-01-01")
+    log = shop.run(*step).stderr
+    assert "5 of 6 photos were new; set aside photos: 1 damaged" in log
+    assert "0 of 6 photos were new" in log
+    for n in range(3):
+        (shop.folder / f"{n}.png").unlink()
+    assert "4 of 6 photos cannot be used: 3 missing; 1 damaged" in shop.error(*step)
+
+
+def test_a_model_keeps_its_catalogue_until_the_next_retraining(shop):
+    def model_catalog(day, model_date, *options):
+        return shop.run(
+            "step", "alternatives", "model_catalog", "--date", day, "--model-date", model_date, *options
+        ).stdout
+
+    monday = model_catalog("2024-03-04", "2024-03-04")
+    shop.write(
+        {
+            "products.csv": PRODUCTS + "new,pine desk,desk,1\n",
+            "2024-03-03.csv": PRODUCTS,
+            "2024-03-05.csv": "id,title\n1,x",
+        }
+    )
+    assert model_catalog("2024-03-05", "2024-03-04") == monday
+    assert model_catalog("2024-03-11", "2024-03-11") != monday
+    assert model_catalog("2024-03-06", "2024-03-04", "--set", "catalog.path={date}.csv") == monday
+
+
+def test_several_sources_are_ingested_by_day_and_only_changed_days_again(shop):
+    def visit(day, user, *items):
+        return "".join(f"2024-03-{day}T12:0{n}:00Z,{user},{item},view\n" for n, item in enumerate(items))
+
+    sources = '[shop]\ntimezone = "Asia/Tokyo"\n[[events]]\npath = "clicks"\n'
+    sources += '[[events]]\npath = "orders.csv"\nevent = "purchase"\n'
+    shop.write(
+        {
+            "recsys.toml": CONFIG + sources,
+            "clicks/a.csv": CLICKS
+            + visit("01", "ann", "000", "003")
+            + visit("02", "bob", "000", "003", "006")
+            + "junk\n",
+            "clicks/b.csv": CLICKS + "2024-03-02T15:30:00Z,cat,001,view\n2099-01-01,cat,001,view\n",
+            "clicks/empty.csv": "",
+            "orders.csv": "timestamp;user_id;item_id\n01.03.2024 21:10;ann;003\n",
+        }
+    )
+    first = shop.run("step", "alternatives", "pairs", "--date", "2024-03-03")
+    for expected in ("read 4 new or changed days", "1 with an unreadable timestamp", "1 events dated in the future"):
+        assert expected in first.stderr
+    assert "1 co-viewed pairs over 2 products" in first.stderr
+    events = shop.export("events")
+    assert [row["user_id"] for row in events] == ["ann"] * 3 + ["bob"] * 3 + ["cat"]
+    assert events[2] == events[1] | {"timestamp": "2024-03-01T12:10:00Z", "event": "purchase"}
+
+    # In Tokyo, cat's view fell on the 3rd. So the run for the 3rd has not seen it, and is not affected by its removal.
+    shop.write({"clicks/b.csv": CLICKS + visit("03", "dan", "000", "006")})
+    second = shop.run("step", "alternatives", "pairs", "--date", "2024-03-03")
+    assert "read 1 new or changed days from 1 of 4 files" in second.stderr
+    assert (second.stdout, steps_that_ran(second.stderr)) == (first.stdout, {"events"})
+    assert "cat" not in {row["user_id"] for row in shop.export("events")}
+
+    shop.write({"clicks/c.csv": CLICKS + "2024-03-04,eve,000,click\n" * 20})
+    assert "clicks/c.csv: 20 of 20 rows cannot be used" in shop.error("run", "alternatives")

@@ -1,0 +1,82 @@
+import json
+from datetime import date
+from operator import attrgetter
+from pkgutil import resolve_name
+
+import pytest
+
+from recsys.config.settings import Config
+from recsys.errors import BadInput
+from recsys.pipeline.artefacts import Artefact, Artefacts
+from recsys.pipeline.table import PIPELINES
+from recsys.pipeline.task import Task
+
+DAY = date(2024, 3, 5)
+
+
+def config(folder, **tables):
+    return Config.model_validate({"catalog": {"path": "p.csv"}, **tables}, context={"folder": folder})
+
+
+def commit(artefacts, text):
+    with artefacts.scratch() as scratch:
+        (scratch / "out").mkdir()
+        (scratch / "out/data").write_text(text)
+        return artefacts.commit("step/key", scratch / "out", text, {})
+
+
+def test_the_first_commit_stands(tmp_path):
+    artefacts = Artefacts(config(tmp_path))
+    commit(artefacts, "first")
+    assert (commit(artefacts, "second").path / "data").read_text() == "first"
+    assert not any((artefacts.root / "scratch").iterdir())
+
+
+def test_a_truncated_artefact_is_built_again(tmp_path):
+    artefacts = Artefacts(config(tmp_path))
+    (commit(artefacts, "first").path / "data").write_text("fi")
+    assert artefacts.find("step/key") is None
+    assert (commit(artefacts, "second").path / "data").read_text() == "second"
+
+
+def test_a_later_format_and_a_path_for_an_id_are_refused(tmp_path):
+    artefacts = Artefacts(config(tmp_path))
+    (commit(artefacts, "first").path / "manifest.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(BadInput, match="format 2"):
+        artefacts.find("step/key")
+    with pytest.raises(BadInput, match="no artefact id"):
+        artefacts.find("../elsewhere")
+
+
+def test_a_key_covers_what_the_step_reads_and_nothing_else(tmp_path):
+    def key(day=DAY, catalog="catalog/1", days=(("2024-03-04", "a"),), **tables):
+        facts = {"days": {name: {"id": day_id, "events": {}, "bot_sessions": 0} for name, day_id in days}}
+        inputs = {
+            "model_catalog": Artefact(catalog, tmp_path, "", {}),
+            "events": Artefact(str(days), tmp_path, "", facts),
+        }
+        step = PIPELINES["alternatives"]["pairs"]
+        return Task(step, config(tmp_path, **tables), tmp_path, date(2024, 3, 9), day, inputs, tmp_path).artefact_id()
+
+    changed = [
+        key(day=date(2024, 3, 6)),
+        key(catalog="catalog/2"),
+        key(days=[("2024-03-04", "rewritten")]),
+        key(signals={"min_coviews": 9}),
+    ]
+    assert len({key(), *changed}) == 5
+    assert key() == key(alternatives={"keep": 9}) == key(days=[("2024-03-04", "a"), ("2024-03-05", "later")])
+
+
+@pytest.mark.parametrize("pipeline", PIPELINES)
+def test_the_table_is_in_order_and_names_what_exists(tmp_path, pipeline):
+    earlier, needed = [], set()
+    for step in PIPELINES[pipeline].values():
+        assert set(step.inputs) <= set(earlier)
+        for function in filter(None, (step.function, step.fingerprint)):
+            assert callable(resolve_name(f"recsys.pipeline.steps.{function}"))
+        for setting in step.settings:
+            attrgetter(setting)(config(tmp_path))
+        earlier.append(step.name)
+        needed.update(step.inputs)
+    assert set(earlier) - needed == {"publish"}

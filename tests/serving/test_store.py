@@ -1,0 +1,146 @@
+"""The store's contract, and publishing on top of it. Every store must pass all of this."""
+
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from datetime import date
+
+import pytest
+
+from recsys.errors import BadInput, Failure, Refused
+from recsys.serving import publishing
+from recsys.serving.reader import LiveReader
+from recsys.serving.records import Alternative, Assortment, Listing, Origin, Pointer
+from recsys.serving.sqlite import SqliteStore
+
+PIPELINE = "alternatives"
+
+
+@pytest.fixture(params=["sqlite"])
+def connect(tmp_path):
+    """Opens another connection to the same store."""
+    return lambda shop="shop": SqliteStore(tmp_path / "store.sqlite", shop)
+
+
+@pytest.fixture
+def store(connect):
+    with closing(connect()) as opened:
+        yield opened
+
+
+def draft(day, other="x", products=3):
+    results = [Alternative(other, 0.5, "why")] if other else []
+    listings = [Listing(str(n), "title", None, results) for n in range(products)]
+    return publishing.Draft(PIPELINE, date(2024, 3, day), Origin("paper", "b/1", "e/1"), {"m": 1}, lambda: listings)
+
+
+def publish(store, *arguments):
+    version = publishing.load(store, draft(*arguments))
+    publishing.go_live(store, version)
+    return version.id
+
+
+def shown(store):
+    return LiveReader(store, PIPELINE).listing("0").alternatives[0].other_id
+
+
+def test_listings_come_back_as_written(store):
+    room = Assortment(["007"], ["007", "'; DROP TABLE listings; --"], 0.3, ["chair", None], None, -0.25, "why")
+    listings = [Listing(item_id, "椅子 \"'", 19.99, assortments=[room]) for item_id in ("007", "7", "1e5", "100000")]
+    store.write_listings("assortments", "v", listings)
+    store.write_listings("assortments", "v", listings)
+    assert sorted(store.listings("assortments", "v"), key=listings.index) == listings
+    assert store.listing("assortments", "v", "007") == listings[0]
+    assert store.listing("assortments", "v", "07") is store.listing(PIPELINE, "v", "007") is None
+
+
+def test_the_pointer_moves_only_from_what_was_expected(store):
+    assert store.swap_pointer(PIPELINE, None, Pointer("a"))
+    assert not store.swap_pointer(PIPELINE, None, Pointer("b"))
+    assert not store.swap_pointer(PIPELINE, Pointer("a", held=True), Pointer("b"))
+    assert store.swap_pointer(PIPELINE, Pointer("a"), Pointer("c", ("a",)))
+    assert store.pointer(PIPELINE) == Pointer("c", ("a",))
+
+
+def test_shops_pipelines_and_arms_are_apart(store, connect):
+    version_id = publish(store, 1)
+    other = connect("other")
+    assert other.pointer(PIPELINE) is store.pointer("assortments") is store.pointer(PIPELINE, "b") is None
+    assert other.versions(PIPELINE) == list(other.listings(PIPELINE, version_id)) == []
+
+
+def test_the_same_date_replaces_and_an_earlier_one_never_does(store):
+    publish(store, 5, "first")
+    publish(store, 5, "second")
+    publish(store, 4, "backfill")
+    assert shown(store) == "second"
+    assert [version.date.day for version in store.versions(PIPELINE)] == [4, 5, 5]
+
+
+def test_publishing_again_changes_nothing(store):
+    assert publish(store, 5) == publish(store, 5) == store.pointer(PIPELINE).live
+    assert store.pointer(PIPELINE).earlier == ()
+
+
+def test_a_reader_keeps_its_version_through_a_publish(store, connect):
+    publish(store, 1, "old")
+    reader = LiveReader(store, PIPELINE)
+    publish(connect(), 2, "new")
+    assert {listing.alternatives[0].other_id for listing in reader.listings()} == {"old"}
+    assert shown(store) == "new"
+
+
+def test_a_load_that_loses_a_row_is_never_recorded(store, monkeypatch):
+    publish(store, 1, "good")
+    write = store.write_listings
+    monkeypatch.setattr(store, "write_listings", lambda pipeline, version, rows: write(pipeline, version, rows[1:]))
+    with pytest.raises(Failure, match="did not read back"):
+        publish(store, 2, "short")
+    assert (shown(store), len(store.versions(PIPELINE))) == ("good", 1)
+
+
+def test_an_empty_version_does_not_replace_a_full_one(store):
+    publish(store, 1, "good")
+    with pytest.raises(Refused, match="0 products, against 3"):
+        publish(store, 2, None)
+    assert shown(store) == "good"
+
+
+def test_a_rollback_holds_until_it_is_released(store):
+    publish(store, 1, "good")
+    publish(store, 2, "bad")
+    publishing.rollback(store, PIPELINE)
+    publish(store, 3, "still bad")
+    assert shown(store) == "good"
+    assert publishing.release(store, PIPELINE)
+    assert not publishing.release(store, PIPELINE)
+    publish(store, 4, "fixed")
+    assert shown(store) == "fixed"
+    publishing.rollback(store, PIPELINE)
+    assert shown(store) == "good"
+
+
+def test_rollbacks_walk_back_through_what_was_live(store):
+    ids = [publish(store, day, str(day)) for day in (1, 3, 2, 4)]
+    assert [publishing.rollback(store, PIPELINE).live for _ in range(2)] == [ids[1], ids[0]]
+    with pytest.raises(BadInput, match="--to"):
+        publishing.rollback(store, PIPELINE)
+    with pytest.raises(BadInput, match='no version "v9"'):
+        publishing.rollback(store, PIPELINE, "v9")
+    publishing.rollback(store, PIPELINE, ids[2])
+    assert shown(store) == "2"
+
+
+def test_runs_at_once_leave_the_latest_date_live(connect):
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda day: publish(connect(), day, str(day), 500), [3, 8, 1, 6, 7, 2, 5, 4]))
+    assert shown(connect()) == "8"
+
+
+def test_sqlite_refuses_a_later_format_and_other_files(tmp_path):
+    sqlite3.connect(tmp_path / "later").execute("PRAGMA user_version = 2")
+    with pytest.raises(BadInput, match="format 2"):
+        SqliteStore(tmp_path / "later", "shop")
+    (tmp_path / "text").write_text("id,title\n" * 99)
+    with pytest.raises(BadInput, match=r"store\.path"):
+        SqliteStore(tmp_path / "text", "shop")

@@ -1,0 +1,56 @@
+"""A shop in a folder, driven through the real command line."""
+
+import csv
+import json
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass
+class Shop:
+    folder: Path
+
+    def write(self, files):
+        for name, text in files.items():
+            path = self.folder / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, "utf-8")
+        return self
+
+    def run(self, *arguments, exits=0):
+        command = [sys.executable, "-P", "-m", "recsys", *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+        assert done.returncode == exits, done.stderr
+        return done
+
+    def error(self, *arguments):
+        """The message of a command that must refuse its input."""
+        done = self.run(*arguments, exits=2)
+        assert "Traceback" not in done.stderr
+        return done.stderr
+
+    def json(self, *arguments):
+        return json.loads(self.run(*arguments, "--json").stdout)
+
+    def table(self, name):
+        with (self.folder / name).open(encoding="utf-8", newline="") as file:
+            return list(csv.DictReader(file))
+
+    def export(self, what, *arguments):
+        self.run("export", what, "--out", "exported", *arguments)
+        if what == "assortments":
+            return [json.loads(line) for line in (self.folder / "exported").read_text().splitlines()]
+        return self.table("exported")
+
+    def live(self, pipeline):
+        [version] = [
+            version for version in self.json("versions") if version["live"] and version["pipeline"] == pipeline
+        ]
+        return version
+
+
+def steps_that_ran(log):
+    """The steps of a run's log that made a new artefact."""
+    return {line.split()[0] for line in log.splitlines() if " s) -> " in line} - {"model_catalog", "publish"}

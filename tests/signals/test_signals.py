@@ -1,0 +1,121 @@
+"""Each Spark signal against plain Python, on one random log."""
+
+from collections import Counter, defaultdict
+from datetime import date, datetime, time, timedelta
+from itertools import combinations
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+
+from recsys.errors import BadInput
+from recsys.signals import baskets, pairs
+from recsys.signals.jaccard import session_jaccard
+from recsys.signals.products import clicks, number_products, product_table, refuse_unmatched
+
+END = date(2024, 7, 1)
+TEST_START = END - timedelta(60)
+PRODUCTS = 20
+
+
+class Event(NamedTuple):
+    timestamp: datetime
+    day: date
+    user_id: str | None
+    session: int
+    product: int
+    event: str
+
+
+@pytest.fixture(scope="module")
+def log():
+    rng = Random(0)
+    rows = []
+    for session in range(300):
+        day, user = (
+            END - timedelta(rng.choice([1, 91, 92, rng.randint(1, 200)])),
+            rng.choice([None, *"abcdefghijklmnopq"]),
+        )
+        for minute in range(rng.randint(1, 8)):
+            event = rng.choice(["view", "view", "compare", "cart", "purchase"])
+            rows.append(
+                Event(datetime.combine(day, time(12, minute)), day, user, session, rng.randrange(PRODUCTS), event)
+            )
+    return rows
+
+
+@pytest.fixture(scope="module")
+def events(spark, log):
+    schema = "timestamp timestamp, day date, user_id string, session long, product int, event string"
+    return spark.createDataFrame(log, schema).cache()
+
+
+def products_by(log, key, *kinds):
+    groups = defaultdict(set)
+    for row in log:
+        if row.event in kinds:
+            groups[key(row)].add(row.product)
+    return groups
+
+
+def test_pair_counts(events, log):
+    total, earlier = Counter(), Counter()
+    for (_, day), products in products_by(log, lambda row: (row.session, row.day), "compare").items():
+        total.update(combinations(sorted(products), 2))
+        earlier.update(combinations(sorted(products), 2) if day < TEST_START else [])
+    found = {
+        (row.a, row.b): (row.sessions, row.earlier)
+        for row in pairs.count_pairs(events, "compare", TEST_START).collect()
+    }
+    assert found == {pair: (count, earlier[pair]) for pair, count in total.items()}
+
+
+def test_bought_after_viewing(events, log):
+    expected = defaultdict(set)
+    for view, buy in combinations(log, 2):
+        if (
+            (view.event, buy.event) == ("view", "purchase")
+            and view.session == buy.session
+            and view.product != buy.product
+        ):
+            expected[view.session, view.product].add(buy.product)
+    found = [(row.anchor, row.bought) for row in pairs.bought_after_viewing(events, 10_000).collect()]
+    assert sorted(found) == sorted((anchor, sorted(bought)) for (_, anchor), bought in expected.items())
+    assert pairs.bought_after_viewing(events, 7).count() == 7
+
+
+def test_baskets(events, log):
+    groups = products_by(log, lambda row: (row.user_id or row.session, ((END - row.day).days - 1) // 91), "purchase")
+    expected = sorted(sorted(products) for products in groups.values() if 3 <= len(products) <= 6)
+    assert len(expected) > 5
+    assert sorted(row.products for row in baskets.baskets(events, END, 3, 6).collect()) == expected
+
+
+def test_best_partners(spark, events, log):
+    couches, tables = range(5), range(5, 12)
+    sessions = products_by(log, lambda row: row.session, "view", "compare").values()
+    counted = [(sum({a, b} <= clicked for clicked in sessions), a, b) for a in couches for b in tables]
+    found = baskets.best_partners(clicks(events), *(product_table(spark, np.array(side)) for side in (couches, tables)))
+    assert {row.product: (row.sessions, row.first, row.second) for row in found.collect()} == {
+        product: max(pair for pair in counted if product in pair[1:]) for product in range(12)
+    }
+
+
+def test_jaccard(spark, events, log):
+    sessions = [
+        clicked for clicked in products_by(log, lambda row: row.session, "view", "compare").values() if len(clicked) > 1
+    ]
+    asked = list(combinations(range(PRODUCTS + 2), 2))  # the last two were never clicked
+    expected = {
+        (a, b): sum({a, b} <= s for s in sessions) / max(1, sum(bool({a, b} & s) for s in sessions)) for a, b in asked
+    }
+    found = session_jaccard(clicks(events), spark.createDataFrame(asked, "a int, b int")).collect()
+    assert {(row.a, row.b): row.jaccard for row in found} == pytest.approx(expected)
+
+
+def test_events_of_other_ids_are_refused(spark):
+    events = number_products(spark.createDataFrame([("SKU-1-RED",)] * 9 + [("SKU-1",)], "item_id string"), ["SKU-1"])
+    assert refuse_unmatched(events, "SKU-1", min_share=0.1) == 9
+    with pytest.raises(BadInput, match=r'9 of 10 events.*"SKU-1-RED"'):
+        refuse_unmatched(events, "SKU-1", min_share=0.2)
