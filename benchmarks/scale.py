@@ -1,0 +1,89 @@
+"""Times every step on a generated shop without photos, and gives its peak memory, JVMs included.
+
+usage: scale.py OUT PRODUCTS EVENTS
+"""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import psutil
+
+from recsys.demo.furniture import KINDS
+from recsys.pipeline.table import PIPELINES
+
+DAYS, DATE, GROUP_SIZE = 90, "2024-04-01", 20
+CONFIG = '[catalog]\npath = "products.csv"\n[events]\npath = "events"\n[rooms.living_room]\npreset = "living_room"\n'
+
+
+def write_shop(out: Path, products: int, events: int) -> None:
+    """Products come in groups that share words. Session lengths and the groups' popularity have long tails."""
+    rng = np.random.default_rng(0)
+    (out / "events").mkdir(parents=True)
+    (out / "recsys.toml").write_text(CONFIG)
+    groups, group = products // GROUP_SIZE, np.arange(products) // GROUP_SIZE
+    kinds = [KINDS[number % len(KINDS)] for number in group]
+    group_words = rng.integers(5000, size=(groups, 3))[group]
+
+    def text(words: np.ndarray) -> list[str]:
+        return [" ".join(f"w{word}" for word in row) for row in words.tolist()]
+
+    catalog = {
+        "title": [f"{words} {kind.name}" for words, kind in zip(text(group_words), kinds, strict=True)],
+        "description": text(rng.zipf(1.3, (products, 40)) % 20_000),
+        "category": [kind.category for kind in kinds],
+        "price": [round(kind.usual_price * rng.uniform(0.5, 2), 2) for kind in kinds],
+    }
+    pd.DataFrame(catalog).to_csv(out / "products.csv", index_label="id")
+    count = events // DAYS
+    for day in pd.date_range(end=DATE, periods=DAYS + 1)[:-1]:
+        session = np.repeat(np.arange(count), np.minimum(1 + rng.zipf(1.8, count), 300))[:count]
+        wanted = (groups * rng.random(count) ** 2).astype(int)[session]
+        event = rng.choice(["view", "compare", "purchase"], count, p=[0.85, 0.1, 0.05])
+        strays = (event != "compare") & (rng.random(count) < 0.3)
+        table = {
+            "timestamp": day
+            + pd.to_timedelta(rng.integers(80_000, size=count)[session] + rng.integers(900, size=count), "s"),
+            "user_id": rng.integers(events // 20, size=count)[session],
+            "item_id": np.where(
+                strays, rng.integers(products, size=count), wanted * GROUP_SIZE + rng.integers(GROUP_SIZE, size=count)
+            ),
+            "event": event,
+        }
+        pd.DataFrame(table).to_csv(out / "events" / f"{day:%Y-%m-%d}.csv", index=False)
+
+
+def measure(out: Path, name: str, *arguments: str) -> str:
+    started, peak = time.monotonic(), 0
+    with psutil.Popen(
+        [sys.executable, "-m", "recsys", *arguments], cwd=out, stdout=subprocess.PIPE, text=True
+    ) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children(recursive=True))))
+            time.sleep(0.05)
+        if process.returncode:
+            sys.exit(f"{name} failed")
+        print(f"{name:<28}{time.monotonic() - started:7.1f} s{peak / 2**30:6.1f} GiB", flush=True)
+        return process.stdout.read().strip()
+
+
+def main(out: Path, products: int, events: int) -> None:
+    if not out.exists():
+        write_shop(out, products, events)
+    for pipeline, steps in PIPELINES.items():
+        results: dict[str, str] = {}
+        for name, step in steps.items():
+            inputs = (f"--input={needed}={results[needed]}" for needed in step.inputs)
+            results[name] = measure(out, f"{pipeline} {name}", "step", pipeline, name, "--date", DATE, *inputs)
+    measure(out, "show", "show", "alternatives", "0")
+    measure(out, "compose --budget", "compose", "0", "--budget", "4000")
+    measure(out, "export alternatives", "export", "alternatives", "--out", "alternatives.csv")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))
