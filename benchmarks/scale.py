@@ -64,7 +64,8 @@ def measure(out: Path, name: str, *arguments: str) -> str:
     ) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):
-                peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children(recursive=True))))
+                # Not grandchildren: a JVM's short-lived forks would count its memory twice.
+                peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))
             time.sleep(0.05)
         if process.returncode:
             sys.exit(f"{name} failed")

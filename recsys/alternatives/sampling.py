@@ -5,6 +5,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 NEGATIVES = 3
+MIN_LINKED_PRODUCTS, MIN_LINKED_SHARE = 1000, 0.05
+
+
+def is_enough(linked: int, products: int) -> bool:
+    """With fewer products in a pair, the network would learn too few of the catalogue's words."""
+    return linked >= max(2, min(MIN_LINKED_PRODUCTS, MIN_LINKED_SHARE * products))
 
 
 def pair_graph(a: np.ndarray, b: np.ndarray, sessions: np.ndarray, products: int) -> sparse.csr_array:

@@ -71,6 +71,10 @@ class Vocabulary:
         return rows(texts.titles, self.title_length), rows(texts.descriptions, self.description_length)
 
 
+def has_known_word(encoded: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+    return np.hstack(encoded).max(axis=1) >= FIRST_WORD
+
+
 def _usual_length(documents: Sequence[list[str]]) -> int:
     """Every row is padded to this, so a few very long texts must not set it."""
     return max(1, int(np.quantile([len(document) for document in documents], 0.99, method="higher")))

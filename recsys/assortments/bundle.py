@@ -13,7 +13,7 @@ import pandas as pd
 from recsys.config.rooms import Room
 from recsys.errors import BadInput
 
-PRODUCT_COLUMNS = ["id", "title", "price", "category", "is_candidate"]
+PRODUCT_COLUMNS = ["id", "title", "price", "category", "has_words", "is_candidate"]
 
 
 @dataclass(frozen=True)

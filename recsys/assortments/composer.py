@@ -24,6 +24,7 @@ class Composer:
         self.bundle = bundle
         self.rooms = {name: RoomLayouts(bundle, name) for name in bundle.rooms}
         self._prices = bundle.products.price.to_numpy()
+        self._has_words = bundle.products.has_words.to_numpy()
 
     @cached_property
     def _categories(self) -> CategoryLayouts:
@@ -33,9 +34,17 @@ class Composer:
     def _guard(self) -> float:
         return twin_guard(self.bundle.points)
 
+    @cached_property
+    def _spread(self) -> float:
+        return float(self.bundle.points[self._has_words].var(axis=0).sum())
+
     def rank(self, room: list[int], candidates: list[int]) -> np.ndarray:
-        """Minus each candidate's mean distance to the room, which is what Algorithm 1 picks by."""
-        return -Pool(self.bundle.points, np.array(candidates, np.int64)).distances(room).mean(axis=1)
+        """Minus each candidate's mean distance to the room, which is what Algorithm 1 picks by.
+
+        A product without words sits near the centre, closer to most rooms than a real one. It scores as a random one.
+        """
+        distances = Pool(self.bundle.points, np.array(candidates, np.int64)).distances(room).mean(axis=1)
+        return -(distances + np.where(self._has_words[candidates], 0, self._spread))
 
     def compose(
         self,

@@ -124,4 +124,4 @@ def read_state(path: Path, languages: Mapping[str, sparse.csr_array], settings: 
         assigned = np.full((settings.count, counts.shape[1]), BETA)
         np.add.at(assigned, (tokens.topic, tokens.word), 1)
         word_shares[language] = (assigned / assigned.sum(axis=1, keepdims=True)).astype(np.float32)
-    return TopicModel(word_shares, settings.alpha)
+    return TopicModel(word_shares, settings.alpha * state.document.nunique() / len(state))

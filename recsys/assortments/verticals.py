@@ -10,8 +10,8 @@ from recsys.text import words
 
 NO_KIND = ""
 _LIST_MARKS = re.compile(r"[,&+(|]| [-–/] ")
-_AND, _FOR = "and", "for"
-_JOINERS = {_AND, _FOR, "with"}
+_AND, _FOR, _WITH = "and", "for", "with"
+_JOINERS = {_AND, _FOR, _WITH}
 
 Words = tuple[str, ...]
 
@@ -47,7 +47,7 @@ class _Phrases:
 class _Reading(NamedTuple):
     match: _Match | None
     is_accessory: bool
-    subject: Words
+    before_extras: Words
 
 
 class _Matcher:
@@ -81,7 +81,7 @@ class _Matcher:
         excluded = self._excluded[kind]
         # "Kitchen & dining" rules a chair out, but "Home & garden" does not.
         in_excluded_level = any(all(map(excluded.find, _listed(level))) for level in levels)
-        return NO_KIND if in_excluded_level or excluded.find(by_title.subject) else kind
+        return NO_KIND if in_excluded_level or excluded.find(by_title.before_extras) else kind
 
     def _read(self, text: Words) -> _Reading:
         """What a text is about ends at the first joiner after a phrase: "sofa with cushions" is about a sofa."""
@@ -89,11 +89,11 @@ class _Matcher:
         after_first = matches[0].start + matches[0].length if matches else 0
         end = next((position for position in range(after_first, len(text)) if text[position] in _JOINERS), len(text))
         best = max((match for match in matches if match.start < end), default=None)
-        is_accessory = any(
-            found.start >= (best.start + best.length if best else 0) or _FOR in text[found.start : end]
-            for found in self._accessories.find(text[:end])
-        )
-        return _Reading(best, is_accessory, text[:end])
+        after_best = best.start + best.length if best else 0
+        is_for_one = best is not None and _FOR in text[: best.start]
+        is_accessory = is_for_one or any(found.start >= after_best for found in self._accessories.find(text[:end]))
+        extras = text.index(_WITH, after_first) if _WITH in text[after_first:] else len(text)
+        return _Reading(best, is_accessory, text[:extras])
 
 
 def _listed(text: Words) -> list[Words]:

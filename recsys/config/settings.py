@@ -111,7 +111,7 @@ class Compute(Section):
     python: dict[str, LocalPath] = {}
     mallet_jars: LocalPath | None = None
     mallet_memory: str = Field("2g", pattern=r"^\d+[mg]$")
-    spark_master: str = "local[*]"
+    spark_master: str = Field("local[*]", pattern=r"^(local(\[(\*|[1-9]\d*)\])?)$")
     spark_memory: str = Field("4g", pattern=r"^\d+[mg]$")
 
 

@@ -18,6 +18,7 @@ CANONICAL = (*REQUIRED, "description", "category", "brand", "price", "images", "
 
 _AVAILABLE = dict.fromkeys(("", "1", "1.0", "true", "yes", "y", "in_stock", "instock", "available"), True)
 _AVAILABLE |= dict.fromkeys(("0", "0.0", "false", "no", "n", "out_of_stock", "outofstock", "sold_out"), False)
+_TOTALS = ("total", "totals", "grand_total", "subtotal", "sum")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -53,6 +54,8 @@ def read_catalog(files: Sequence[CatalogFile], decimal_mark: str | None) -> tupl
             available = _AVAILABLE.get(column_name(row.get("available", "")))
             if not row["id"]:
                 set_aside.append(SetAside(where, "without an id", row["title"]))
+            elif not row["title"] and column_name(row["id"]).rstrip(":") in _TOTALS:
+                set_aside.append(SetAside(where, "of totals", row["id"]))
             elif row["id"] in products:
                 set_aside.append(SetAside(where, "with the id of an earlier row", row["id"]))
             elif price is None:

@@ -14,6 +14,7 @@ from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from recsys.config.settings import EventName, EventSource
+from recsys.errors import BadInput
 from recsys.ingest.header import LINES_SEARCHED, MAX_FIELD_CHARACTERS, Header, open_text, read_header
 from recsys.ingest.timestamps import YEAR_LAST, parse_timestamp
 
@@ -32,6 +33,8 @@ class EventFile:
 
 def inspect_file(path: Path, name: str, source: EventSource) -> EventFile | None:
     """What the first lines say about a file, or None if it is empty."""
+    if path.name.startswith((".", "_")):
+        raise BadInput(f"{name}: Spark skips files whose names start with a dot or an underscore. Rename it.")
     required = ("timestamp", "user_id", "item_id", *(() if source.event else ("event",)))
     with open_text(path, name) as text:
         header = read_header(text, name, required)
@@ -88,12 +91,13 @@ def parse_events(cells: DataFrame, event: str | None, day_first: bool | None, an
             "event": F.coalesce(F.nullif(F.lower("event"), F.lit("")), F.lit(event or "")),
         }
     )
+    event_name = F.when(F.col("event").rlike("^[a-z_ -]{1,30}$"), F.col("event")).otherwise(_shape("event"))
     problems = [
         (F.col("is_ragged"), "with more fields than the header", F.lit("")),
         (F.concat(*CANONICAL[1:]).contains(_UNDECODABLE), "not in UTF-8", F.lit("")),
-        (F.isnull("timestamp"), "with an unreadable timestamp", F.col("written_time")),
+        (F.isnull("timestamp"), "with an unreadable timestamp", _shape("written_time")),
         (F.col("item_id") == "", "without an item_id", F.lit("")),
-        (~F.col("event").isin(*EVENTS), f"with an event other than {', '.join(EVENTS)}", F.col("event")),
+        (~F.col("event").isin(*EVENTS), f"with an event other than {', '.join(EVENTS)}", event_name),
     ]
     problem = F.coalesce(*(F.when(is_broken, F.lit(reason)) for is_broken, reason, _ in problems))
     value = F.coalesce(*(F.when(is_broken, at_fault) for is_broken, _, at_fault in problems))
@@ -111,6 +115,11 @@ def parse_events(cells: DataFrame, event: str | None, day_first: bool | None, an
     )
 
 
+def _shape(column: str) -> Column:
+    """A cell with its digits and letters masked. It goes into logs, and in a shifted row it may be a user id."""
+    return F.regexp_replace(F.regexp_replace(column, r"\p{L}", "a"), r"\d", "9")
+
+
 def spark_path(path: Path) -> str:
     """Spark takes every path for a glob."""
     return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", str(path))
@@ -124,7 +133,7 @@ def path_of(file_uri: str) -> Path:
 def tally_files(rows: DataFrame) -> DataFrame:
     """For each file, its good rows by day and its broken rows by problem, with a checksum that ignores order."""
     day = F.when(F.isnull("problem"), F.col("day")).alias("day")
-    row_hash = F.xxhash64(*(F.coalesce(F.col(column).cast("string"), F.lit("")) for column in CANONICAL))
+    row_hash = F.xxhash64("timestamp", *(F.coalesce(column, F.lit("")) for column in CANONICAL[1:]))
     return rows.groupBy("file", day, "problem").agg(
         F.count("*").alias("rows"),
         F.sum(row_hash.cast("decimal(38,0)")).alias("checksum"),

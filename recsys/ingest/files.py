@@ -3,10 +3,11 @@
 import glob
 import os
 import re
+import string
 from datetime import date
 from http.client import HTTPException
 from pathlib import Path
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 from urllib.request import urlopen
 
 from recsys.errors import BadInput, Failure
@@ -65,7 +66,7 @@ def download(url: str, folder: Path) -> Path:
         raise BadInput(f"catalog.path: cannot read {without_secrets(url)}. Give a plain http or https address.")
     target = folder / f"download{Path(parts.path).suffix}"
     try:
-        with urlopen(url, timeout=60) as response, target.open("wb") as file:
+        with urlopen(quote(url, safe=string.punctuation), timeout=60) as response, target.open("wb") as file:
             while chunk := response.read(2**20):
                 file.write(chunk)
                 if file.tell() > MAX_DOWNLOAD_BYTES:

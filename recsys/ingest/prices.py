@@ -1,5 +1,6 @@
 """Prices as shops write them. The whole column settles what a point and a comma mean."""
 
+import unicodedata
 from collections.abc import Sequence
 from decimal import Decimal
 
@@ -21,11 +22,19 @@ _ABSENT = {"", "-", "na", "n/a", "nan", "null", "none"}
 
 def parse_prices(texts: Sequence[str], decimal_mark: str | None, name: str) -> list[int | None]:
     """Each price in units; NO_PRICE if it is absent or zero; None if it is no price at all."""
-    matches = {text: match for text in dict.fromkeys(texts) if (match := _PRICE.fullmatch(text))}
+    matches = {text: match for text in dict.fromkeys(texts) if (match := _PRICE.fullmatch(_plain(text)))}
     _refuse_mixed_currencies({match[side] for match in matches.values() for side in ("before", "after")}, name)
     readings = {mark: {text: _units(match["number"], mark) for text, match in matches.items()} for mark in _NUMBER}
     units = readings[decimal_mark or _evident_mark(readings["."], readings[","], name)]
     return [NO_PRICE if text.lower() in _ABSENT else units.get(text) for text in texts]
+
+
+def _plain(text: str) -> str:
+    """Without full-width digits, or the exponent that a spreadsheet may write."""
+    text = unicodedata.normalize("NFKC", text)
+    if regex.fullmatch(r"[0-9](\.[0-9]+)?[eE][+-][0-9]{2}", text):
+        return f"{Decimal(text):.4f}"
+    return text
 
 
 def _units(number: str, decimal_mark: str) -> int | None:

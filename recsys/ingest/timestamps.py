@@ -11,6 +11,8 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 _MONTH = f"({'|'.join(_MONTHS)})[a-z]*"
 # Ten to nineteen digits: seconds, milliseconds, microseconds or nanoseconds since 1970, from 2001 to 2096.
 _EPOCH = r"^[1-3]\d{9}(\d{3}){0,3}(\.\d+)?$"
+# Not BST, IST or CST: each stands for several zones.
+_ZONE = r"Z|(UTC|GMT)?([+-][\d:]+)?|\w+/[\w/]+"
 _EARLIEST_YEAR = 1990
 
 
@@ -45,7 +47,7 @@ def _from_other_spelling(text: Column, day_first: bool | None) -> Column:
         spelled = F.regexp_replace(spelled, f"(?i)-{month}-", f"-{number}-")
     twelve_hour = F.try_to_timestamp(F.regexp_replace(spelled, r"(?i)\h*([ap]m)$", " $1"), F.lit("y-M-d h:m[:s] a"))
     return F.when(text.rlike(r"(?i)[ap]m$"), twelve_hour).otherwise(
-        F.regexp_extract(spelled, _ISO + ".*", 0).try_cast("timestamp")
+        F.regexp_extract(spelled, _ISO + rf"([T ][\d:.]*)?\h*({_ZONE})?$", 0).try_cast("timestamp")
     )
 
 

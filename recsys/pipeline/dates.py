@@ -44,7 +44,8 @@ def refuse_outside_events(day: date, events: Artefact) -> None:
     if not earlier:
         raise BadInput(
             f"the date {day} is outside the events' range: they start on {days[0].date}, and a run uses those "
-            f"before its date. Give {days[0].date + timedelta(1)} or later, or remove [events] to use content alone."
+            f"before its date. Run for {days[0].date + timedelta(1)} or later, once that day has come, "
+            "or remove [events] to use content alone."
         )
     longest_gap = max(
         (b - a for a, b in pairwise(earlier[-_GAPS_REMEMBERED:]) if (b - a).days < 365), default=timedelta()

@@ -95,7 +95,7 @@ class Run:
     def _task(self, step: Step, inputs: Mapping[str, Artefact], scratch: Path) -> Task:
         if EVENTS.name in inputs:
             dates.refuse_outside_events(self.date, inputs[EVENTS.name])
-        return Task(step, self.config, self._file.folder, self.date, self.model_date, inputs, scratch)
+        return Task(self._pipeline, step, self.config, self._file.folder, self.date, self.model_date, inputs, scratch)
 
     def _prefix(self, step: Step) -> str:
         day = "" if step is EVENTS else self.model_date if step.date == "model" else self.date

@@ -13,6 +13,7 @@ class Step:
 
     An artefact's key covers the step's `version`, its `settings`, its inputs, its `date` if it has one, and what
     `fingerprint` says about the files that it reads. Raise `version` when the same key would give another result.
+    Between retrainings, a step that `ignores_changes` keeps the result that it made for the model date.
     Functions are named as "module:function" within `recsys.pipeline.steps`.
     """
 
@@ -26,6 +27,7 @@ class Step:
     fingerprint: str | None = None
     version: int = 1
     makes_artefact: bool = True
+    ignores_changes: bool = False
 
 
 _SIGNALS = ("shop.timezone", "signals.history_days", "limits.min_matched_events")
@@ -112,7 +114,7 @@ _ALTERNATIVES = (
         "publish",
         _PUBLISH_DOC,
         "publish:alternatives",
-        inputs=("catalog", "embeddings", "neighbors", "evaluate"),
+        inputs=("catalog", "model_catalog", "embeddings", "neighbors", "evaluate"),
         date="run",
         makes_artefact=False,
     ),
@@ -146,6 +148,7 @@ _ASSORTMENTS = (
         inputs=("model_catalog",),
         settings=(*_PHOTOS, "topics.sample"),
         fingerprint="photos:sample_fingerprint",
+        ignores_changes=True,
     ),
     Step(
         "visual_words",
@@ -202,7 +205,7 @@ _ASSORTMENTS = (
         "publish",
         _PUBLISH_DOC,
         "publish:assortments",
-        inputs=("catalog", "bundle", "sets", "evaluate"),
+        inputs=("catalog", "model_catalog", "bundle", "sets", "evaluate"),
         date="run",
         makes_artefact=False,
     ),

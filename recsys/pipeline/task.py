@@ -33,6 +33,7 @@ class Outcome:
 class Task:
     """`folder` is the config file's. A step's function writes its artefact's files into `output`."""
 
+    pipeline: str
     step: Step
     config: Config
     folder: Path
@@ -74,6 +75,17 @@ class Task:
 
     def execute(self) -> str:
         """Run the step unless its artefact exists, and return the id of its result."""
+        if not self.step.ignores_changes:
+            return self._reuse_or_run()
+        pin = f"{self.step.name}-{self.model_date}-{digest(self.artefact_id())}"
+        if self.model_date < self.run_date and (kept := self.artefacts.pinned(pin)):
+            log(f"{kept.summary} (kept from {self.model_date}) -> {kept.id}")
+            return kept.id
+        result = self._reuse_or_run()
+        self.artefacts.pin(pin, result)
+        return result
+
+    def _reuse_or_run(self) -> str:
         started = time.monotonic()
         fingerprint = self._fingerprint()
         if self.step.makes_artefact and (artefact := self.reuse(fingerprint)):

@@ -92,7 +92,8 @@ def rollback(store: Store, pipeline: str, to: str | None = None) -> Pointer:
                 f"no version of {pipeline} was live before {pointer.live}. Pick one of `recsys versions` with --to."
             )
         target = stored_version(store, pipeline, pointer.earlier[-1] if to is None else to).id
-        earlier = pointer.earlier[: pointer.earlier.index(target)] if target in pointer.earlier else pointer.earlier
+        was_live = (*pointer.earlier, pointer.live)
+        earlier = was_live[: was_live.index(target)] if target in was_live else was_live[-ROLLBACK_DEPTH:]
         held = Pointer(target, earlier, held=True)
         if store.swap_pointer(pipeline, pointer, held):
             return held

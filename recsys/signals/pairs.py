@@ -6,7 +6,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 
-def count_pairs(events: DataFrame, event: str, test_start: date) -> DataFrame:
+def count_pairs(events: DataFrame, event: str, min_sessions: int, test_start: date) -> DataFrame:
     """For each pair a < b, the `sessions` in which both had `event`, and how many were `earlier` than `test_start`."""
     sessions = (
         events.where(F.col("event") == event)
@@ -16,7 +16,8 @@ def count_pairs(events: DataFrame, event: str, test_start: date) -> DataFrame:
     firsts = sessions.select("is_earlier", "products", F.posexplode("products").alias("position", "a"))
     later = F.slice("products", F.col("position") + 2, F.size("products"))
     pairs = firsts.select("is_earlier", "a", F.explode(later).alias("b"))
-    return pairs.groupBy("a", "b").agg(F.count("*").alias("sessions"), F.count_if("is_earlier").alias("earlier"))
+    counts = pairs.groupBy("a", "b").agg(F.count("*").alias("sessions"), F.count_if("is_earlier").alias("earlier"))
+    return counts.where(F.col("sessions") >= min_sessions)
 
 
 def bought_after_viewing(events: DataFrame, limit: int) -> DataFrame:

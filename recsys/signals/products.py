@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 from recsys.errors import BadInput
 
 CLICKS = ("view", "compare")
+_ENOUGH_TO_JUDGE = 30
 
 
 def number_products(events: DataFrame, ids: Sequence[str]) -> DataFrame:
@@ -21,13 +22,16 @@ def number_products(events: DataFrame, ids: Sequence[str]) -> DataFrame:
 def refuse_unmatched(events: DataFrame, known_id: str, min_share: float) -> int:
     """Returns how many events match no product. Some always do, since products leave the catalogue."""
     unknown = F.when(F.isnull("product"), F.col("item_id"))
-    [(total, unmatched, example)] = events.agg(F.count("*"), F.count(unknown), F.min(unknown)).collect()
-    if total - unmatched < min_share * total:
-        raise BadInput(
-            f'{unmatched:,} of {total:,} events name an item_id that is not in the catalogue, such as "{example}"; '
-            f'catalogue ids look like "{known_id}". Use the same ids in both, or lower limits.min_matched_events.'
-        )
-    return unmatched
+    tally = events.rollup("event").agg(F.count("*"), F.count(unknown), F.min(unknown)).orderBy("event").collect()
+    # Each kind is judged alone too: orders often come from another system than clicks, with other ids.
+    for event, total, unmatched, example in tally:
+        if total - unmatched < min_share * total and (event is None or total >= _ENOUGH_TO_JUDGE):
+            raise BadInput(
+                f"{unmatched:,} of {total:,} {event or 'logged'} events name an item_id that is not in the catalogue, "
+                f'such as "{example}"; catalogue ids look like "{known_id}". '
+                "Use the same ids in both, or lower limits.min_matched_events."
+            )
+    return sum(unmatched for event, _, unmatched, _ in tally if event)
 
 
 def product_table(spark: SparkSession, products: np.ndarray) -> DataFrame:

@@ -22,7 +22,11 @@ _SETTINGS = {
     # A text that is no time must become null, and never an error about Spark 2's parser.
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
-    # The next three cut fixed costs that would dominate a small shop's run.
+    # The code that Spark generates for parsing is past the size that the JVM compiles unasked, and ran at half speed.
+    "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:-DontCompileHugeMethods",
+    # Hadoop's checksum files double the files written, and break on a name with a colon.
+    "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
+    # The rest cut fixed costs that would dominate a small shop's run.
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "5000",
     "spark.shuffle.sort.bypassMergeThreshold": "1",

@@ -3,7 +3,7 @@ import pytest
 
 from recsys.alternatives import network
 from recsys.alternatives.sampling import Sampler, pair_graph
-from recsys.alternatives.texts import PADDING, START, UNKNOWN, ProductTexts, Vocabulary
+from recsys.alternatives.texts import PADDING, START, UNKNOWN, ProductTexts, Vocabulary, has_known_word
 from recsys.config.settings import Network
 
 pytestmark = pytest.mark.filterwarnings("ignore:Layer .* was passed an input with a mask")
@@ -29,6 +29,8 @@ def test_words_that_training_never_sees_twice_are_unknown():
     titles, descriptions = Vocabulary.learn(texts, [0, 1], SMALL).encode(texts)
     assert titles.tolist() == [[START, 3, UNKNOWN], [START, 3, UNKNOWN], [START, UNKNOWN, 3]]
     assert descriptions.tolist() == [[START, PADDING]] * 3
+    new = ProductTexts([["oak"], ["pine", "desk"], []], [[], [], ["oak"]])
+    assert has_known_word(Vocabulary.learn(texts, [0, 1], SMALL).encode(new)).tolist() == [True, False, True]
 
 
 def planted(rng):

@@ -23,11 +23,12 @@ FURNITURE = {
 }  # fmt: skip
 
 
-def composer(products=FURNITURE, rooms=LIVING, categories=None, baskets=(), unavailable=()):
+def composer(products=FURNITURE, rooms=LIVING, categories=None, baskets=(), unavailable=(), wordless=()):
     ids = list(products)
     table = pd.DataFrame({"id": ids, "title": ids})
     table["price"] = [NO_PRICE if price is None else round(price * UNITS) for _, price in products.values()]
     table["category"] = categories or ""
+    table["has_words"] = ~table.id.isin(wordless)
     table["is_candidate"] = ~table.id.isin(unavailable)
     kinds = pd.DataFrame({name: assign_kinds(room, ids, table.category) for name, room in rooms.items()}, table.index)
     bought = sparse.csr_array(np.array([np.isin(ids, basket) for basket in baskets], float).reshape(-1, len(ids)))
@@ -121,6 +122,11 @@ def test_ranking_uses_the_distance_that_builds_rooms(tmp_path):
     rows = loaded.bundle.rows
     assert loaded.rank(rows(["sofa a", "chair b"]), rows(["sofa b", "lamp"])) == pytest.approx([-90.5, -0.5])
     assert compose(loaded, "sofa a") == compose(composer(), "sofa a")
+
+
+def test_a_product_without_words_ranks_like_a_random_one():
+    shop = composer({"room": (0, 1), "near": (2, 1), "far": (10, 1), "blank": (4, 1)}, {}, wordless=["blank"])
+    assert shop.rank([0], [3]) == pytest.approx(shop.rank([0], [0, 1, 2]).mean())
 
 
 def test_seeds_come_from_clicks_then_purchases_then_compatibility():

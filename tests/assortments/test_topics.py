@@ -61,17 +61,23 @@ def test_the_fold_in_equals_em_word_by_word(tmp_path):
     counts = {
         side: rng.poisson(0.6, (6, words.shape[1])) * (np.arange(6) > 0)[:, None] for side, words in shares.items()
     }
-    TopicModel(shares, 1.5).save(tmp_path / "model")
+    TopicModel(shares, 0.3).save(tmp_path / "model")
     found = TopicModel.load(tmp_path / "model").fold_in({side: sparse.csr_array(c) for side, c in counts.items()})
     for product in range(6):
         mixture = np.full(3, 1 / 3)
         for _ in range(FOLD_IN_ROUNDS):
-            assigned = np.full(3, 0.5)
+            assigned = np.full(3, 0.1 * max(1, sum(side[product].sum() for side in counts.values())))
             for side in shares:
                 for word, count in enumerate(counts[side][product]):
                     assigned += count * mixture * shares[side][:, word] / (mixture @ shares[side][:, word])
             mixture = assigned / assigned.sum()
         assert found[product] == pytest.approx(mixture, abs=1e-4)
+
+
+def test_a_short_product_is_no_flatter_than_a_long_one(models):
+    _, counts = planted(np.random.default_rng(1), 8)
+    longer = {side: 20 * matrix for side, matrix in counts.items()}
+    assert models["multimodal"].fold_in(counts) == pytest.approx(models["multimodal"].fold_in(longer), abs=1e-4)
 
 
 def test_mallets_failures_are_noticed(tmp_path):

@@ -78,6 +78,8 @@ def test_broken_photos_are_listed_until_there_are_too_many(shop):
     for n in range(3):
         (shop.folder / f"{n}.png").unlink()
     assert "4 of 6 photos cannot be used: 3 missing; 1 damaged" in shop.error(*step)
+    later = shop.run("step", "assortments", "sample", "--date", "2024-01-02", "--model-date", "2024-01-01")
+    assert "kept from 2024-01-01" in later.stderr
 
 
 def test_a_model_keeps_its_catalogue_until_the_next_retraining(shop):
@@ -86,7 +88,12 @@ def test_a_model_keeps_its_catalogue_until_the_next_retraining(shop):
             "step", "alternatives", "model_catalog", "--date", day, "--model-date", model_date, *options
         ).stdout
 
-    monday = model_catalog("2024-03-04", "2024-03-04")
+    shop.write({"products.csv": "id,title\n1,never published"})
+    unpublished = model_catalog("2024-03-04", "2024-03-04")
+    shop.write({"products.csv": PRODUCTS})
+    monday = model_catalog("2024-03-05", "2024-03-04")
+    assert monday != unpublished
+    shop.run("run", "alternatives", "--date", "2024-03-04")
     shop.write(
         {
             "products.csv": PRODUCTS + "new,pine desk,desk,1\n",
@@ -108,7 +115,7 @@ def test_several_sources_are_ingested_by_day_and_only_changed_days_again(shop):
     shop.write(
         {
             "recsys.toml": CONFIG + sources,
-            "clicks/a.csv": CLICKS
+            "clicks/a 10:00.csv": CLICKS
             + visit("01", "ann", "000", "003")
             + visit("02", "bob", "000", "003", "006")
             + "junk\n",

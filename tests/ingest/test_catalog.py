@@ -51,6 +51,11 @@ def test_a_compressed_file(tmp_path):
     assert read(tmp_path, gzip.compress(CLEAN.encode()), "products.csv.gz")[0].id.tolist() == ["007", "NA"]
 
 
+def test_a_row_of_totals_is_no_product(tmp_path):
+    catalog, [broken] = read(tmp_path, CLEAN + "Total,,1319.50,,\n")
+    assert (len(catalog), broken.reason) == (2, "of totals")
+
+
 def test_broken_rows_are_listed_by_line(tmp_path):
     text = (
         'id,title,price\na,ok,1\n,no id,1\na,again,1\nb,odd,cheap\nc,comma, unquoted,1\nd,ok,2\ne,"open,1\nf,lost,1\n'

@@ -36,7 +36,9 @@ def test_spellings_of_a_time(spark):
         MOMENT,
     )
     expected |= dict.fromkeys(["2024-03-02", "20240302", "02-Mar-2024"], MIDNIGHT)
-    expected |= dict.fromkeys(["", "14:30", "2024", "now", "45353.6", "2024-02-30", "1970-01-01", "2/3/24"], None)
+    expected |= dict.fromkeys(
+        ["", "14:30", "2024", "now", "45353.6", "2024-02-30", "1970-01-01", "2/3/24", "2024-03-02 14:30:00 BST"], None
+    )
     texts = spark.createDataFrame([(text,) for text in expected], "text string")
     assert dict(texts.select("text", F.unix_seconds(parse_timestamp(F.col("text"), True))).collect()) == expected
 
@@ -74,6 +76,7 @@ def test_each_broken_row_says_why(spark, tmp_path):
     }
     good = b"2024-03-02,u,a,view\n" * 1000
     rows = parse(spark, tmp_path, b"timestamp,user_id,item_id,event\n" + good + b"\n".join(broken))
+    assert next(row.value for row in rows if row.problem) == "aaaa"
     for row, reason in zip([row for row in rows if row.problem], broken.values(), strict=True):
         assert reason in row.problem
 

@@ -23,6 +23,10 @@ def test_other_rows_settle_an_ambiguous_mark():
     assert parse_prices(["1.299", "5"], ",", "f") == [12_990_000, 50_000]
 
 
+def test_exponents_and_full_width_digits():
+    assert parse_prices(["1.2995E+03", "\uff11\uff15"], None, "f") == [12_995_000, 150_000]
+
+
 def test_a_mark_that_nothing_settles_is_a_question():
     with pytest.raises(BadInput, match=r"1,299.*catalog\.decimal_mark"):
         parse_prices(["1,299", "5"], None, "f")

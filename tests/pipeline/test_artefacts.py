@@ -56,7 +56,9 @@ def test_a_key_covers_what_the_step_reads_and_nothing_else(tmp_path):
             "events": Artefact(str(days), tmp_path, "", facts),
         }
         step = PIPELINES["alternatives"]["pairs"]
-        return Task(step, config(tmp_path, **tables), tmp_path, date(2024, 3, 9), day, inputs, tmp_path).artefact_id()
+        return Task(
+            "alternatives", step, config(tmp_path, **tables), tmp_path, date(2024, 3, 9), day, inputs, tmp_path
+        ).artefact_id()
 
     changed = [
         key(day=date(2024, 3, 6)),

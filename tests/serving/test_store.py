@@ -129,6 +129,7 @@ def test_rollbacks_walk_back_through_what_was_live(store):
         publishing.rollback(store, PIPELINE, "v9")
     publishing.rollback(store, PIPELINE, ids[2])
     assert shown(store) == "2"
+    assert publishing.rollback(store, PIPELINE).live == ids[0]
 
 
 def test_runs_at_once_leave_the_latest_date_live(connect):

@@ -66,9 +66,9 @@ def test_pair_counts(events, log):
         earlier.update(combinations(sorted(products), 2) if day < TEST_START else [])
     found = {
         (row.a, row.b): (row.sessions, row.earlier)
-        for row in pairs.count_pairs(events, "compare", TEST_START).collect()
+        for row in pairs.count_pairs(events, "compare", 2, TEST_START).collect()
     }
-    assert found == {pair: (count, earlier[pair]) for pair, count in total.items()}
+    assert found == {pair: (count, earlier[pair]) for pair, count in total.items() if count >= 2}
 
 
 def test_bought_after_viewing(events, log):
@@ -114,8 +114,9 @@ def test_jaccard(spark, events, log):
     assert {(row.a, row.b): row.jaccard for row in found} == pytest.approx(expected)
 
 
-def test_events_of_other_ids_are_refused(spark):
-    events = number_products(spark.createDataFrame([("SKU-1-RED",)] * 9 + [("SKU-1",)], "item_id string"), ["SKU-1"])
-    assert refuse_unmatched(events, "SKU-1", min_share=0.1) == 9
-    with pytest.raises(BadInput, match=r'9 of 10 events.*"SKU-1-RED"'):
+def test_events_of_other_ids_are_refused_even_beside_good_ones(spark):
+    rows = [("SKU-1-RED", "purchase")] * 90 + [("SKU-1", "purchase")] * 10 + [("SKU-1", "view")] * 900 + [("x", "cart")]
+    events = number_products(spark.createDataFrame(rows, "item_id string, event string"), ["SKU-1"])
+    assert refuse_unmatched(events, "SKU-1", min_share=0.1) == 91
+    with pytest.raises(BadInput, match=r'90 of 100 purchase events.*"SKU-1-RED"'):
         refuse_unmatched(events, "SKU-1", min_share=0.2)

@@ -69,14 +69,20 @@ def ingest(task: Task) -> Outcome:
 
 
 def as_of_model_date(task: Task) -> Outcome:
-    """Without dated snapshots, the past catalogue is the one that was last read on that date, or first read for it."""
-    path, current = task.config.catalog.path, task.inputs["catalog"]
-    pin = f"catalog-{task.date}-{digest(task.config.catalog.model_dump())}"
+    path = task.config.catalog.path
     if task.date < task.run_date:
-        if files.DATE in path and files.snapshot_path(task.folder, path, task.date):
+        if files.DATE in path and not files.is_url(path) and files.snapshot_path(task.folder, path, task.date):
             snapshot = replace(task, step=CATALOG, run_date=task.date, inputs={}).execute()
             return Outcome("the snapshot of the model date", id=snapshot)
-        if pinned := task.artefacts.pinned(pin):
-            return Outcome("the catalogue as it was read for the model date", id=pinned.id)
-    task.artefacts.pin(pin, current.id)
-    return Outcome("models train on the current catalogue", id=current.id)
+        if pinned := task.artefacts.pinned(_pin(task)):
+            return Outcome("the catalogue that this model date's published models trained on", id=pinned.id)
+    return Outcome("models train on the current catalogue", id=task.inputs["catalog"].id)
+
+
+def keep_model_catalog(task: Task) -> None:
+    """Called after publishing, so that a catalogue which broke a run is replaced as soon as it is repaired."""
+    task.artefacts.pin(_pin(task), task.inputs["model_catalog"].id)
+
+
+def _pin(task: Task) -> str:
+    return f"{task.pipeline}-{task.model_date}-{digest(task.config.catalog.model_dump())}"

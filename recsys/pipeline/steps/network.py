@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from recsys.alternatives.sampling import Sampler
-from recsys.alternatives.texts import ProductTexts, Vocabulary
+from recsys.alternatives.sampling import Sampler, is_enough
+from recsys.alternatives.texts import ProductTexts, Vocabulary, has_known_word
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.steps.pairs import load_graph
@@ -15,8 +15,6 @@ from recsys.pipeline.task import Outcome, Task
 from recsys.progress import log
 
 _ENCODER, _VOCABULARY, _VECTORS = "encoder.keras", "vocabulary.json", "vectors.npy"
-# With fewer linked products than both of these, the network would know too few of the catalogue's words.
-MIN_LINKED_PRODUCTS, MIN_LINKED_SHARE = 1000, 0.05
 NETWORK, WORDS = "network", "words"
 
 
@@ -32,7 +30,9 @@ def embed(task: Task) -> Outcome:
     network = task.inputs["network"]
     source = network.facts["source"]
     vectors = _embed(task, ProductTexts.of(load_catalog(task.inputs["catalog"])), source, network.path)
-    summary = f"{vectors.any(axis=1).sum():,} of {len(vectors):,} products have text, and a vector from the {source}"
+    summary = f"{vectors.any(axis=1).sum():,} of {len(vectors):,} products get a vector from the {source}"
+    if not vectors.any(axis=1).all():
+        summary += "; the others have no text, or no word that it knows"
     return Outcome(summary, {"source": source})
 
 
@@ -46,15 +46,16 @@ def held_out(task: Task) -> Outcome:
 
 
 def _train(task: Task, texts: ProductTexts, held_out: bool) -> Outcome:
-    has_text = texts.has_text
-    sampler = Sampler(load_graph(task.inputs["pairs"], held_out), has_text)
+    sampler = Sampler(load_graph(task.inputs["pairs"], held_out), texts.has_text)
     linked = len(sampler.anchors)
-    if linked < max(2, min(MIN_LINKED_PRODUCTS, MIN_LINKED_SHARE * has_text.sum())):
+    if not is_enough(linked, len(texts.titles)):
         summary = f"only {linked:,} products are in a pair, too few to train on, so vectors come from words alone"
         return Outcome(summary, {"source": WORDS})
     sizes = sampler.component_sizes
     if sampler.follows_paper:
         log(f"{linked:,} linked products in {len(sizes):,} components; the largest holds {sizes.max():,}")
+        if sizes.max() > linked / 2:
+            log("the paper's recipe treats a component's products as alike, so with one this large expect poor lists")
     else:
         log(f"all {linked:,} linked products are in one component, so positives are direct pairs")
 
@@ -80,7 +81,9 @@ def _embed(task: Task, texts: ProductTexts, source: str, model: Path) -> np.ndar
 
         network.choose_device(task.config.compute.device)
         vocabulary = Vocabulary(**json.loads((model / _VOCABULARY).read_text()))
-        vectors = network.embed(network.load_encoder(model / _ENCODER), vocabulary.encode(texts))
-        vectors[~texts.has_text] = 0
+        encoded = vocabulary.encode(texts)
+        vectors = network.embed(network.load_encoder(model / _ENCODER), encoded)
+        # All products without a known word look the same to the network, and would be each other's alternatives.
+        vectors[~has_known_word(encoded)] = 0
     np.save(task.output / _VECTORS, vectors)
     return vectors

@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 
 from recsys.money import to_amount
-from recsys.pipeline.steps.catalog import load_catalog
+from recsys.pipeline.steps.catalog import keep_model_catalog, load_catalog
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import blocks, log
 from recsys.report import markdown
@@ -33,7 +33,7 @@ def alternatives(task: Task) -> Outcome:
         return Listing(item_id, title, price, alternatives=results)
 
     origin = Origin(task.config.alternatives.recipe, task.inputs["embeddings"].id, task.inputs["evaluate"].id)
-    return _publish(task, "alternatives", origin, listing)
+    return _publish(task, origin, listing)
 
 
 def assortments(task: Task) -> Outcome:
@@ -53,15 +53,10 @@ def assortments(task: Task) -> Outcome:
         return Listing(item_id, title, price, assortments=[stored[position] for position in shown.get(row, ())])
 
     origin = Origin(settings.recipe, task.inputs["bundle"].id, task.inputs["evaluate"].id, variant)
-    return _publish(task, "assortments", origin, listing)
+    return _publish(task, origin, listing)
 
 
-def _publish(
-    task: Task,
-    pipeline: str,
-    origin: Origin,
-    listing: Callable[[int, str, str, float | None], Listing],
-) -> Outcome:
+def _publish(task: Task, origin: Origin, listing: Callable[[int, str, str, float | None], Listing]) -> Outcome:
     products = load_catalog(task.inputs["catalog"], ["id", "title", "price"])
 
     def listings() -> Iterator[Listing]:
@@ -72,9 +67,10 @@ def _publish(
     evaluation = task.inputs["evaluate"]
     with open_store(task.config) as store:
         version = publishing.load(
-            store, publishing.Draft(pipeline, task.date, origin, dict(evaluation.facts), listings)
+            store, publishing.Draft(task.pipeline, task.date, origin, dict(evaluation.facts), listings)
         )
         verdict = publishing.go_live(store, version)
+    keep_model_catalog(task)
     log(f"report: {evaluation.path / markdown.FILE}")
-    summary = f"{version.covered:,} of {version.products:,} products have {pipeline}; the version {verdict}"
+    summary = f"{version.covered:,} of {version.products:,} products have {task.pipeline}; the version {verdict}"
     return Outcome(summary, id=version.id)

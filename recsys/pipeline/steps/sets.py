@@ -35,7 +35,7 @@ def bundle(task: Task) -> Outcome:
     for variant in variants:
         mixtures, has_words = load_mixtures(task.inputs["mixtures"], variant)
         # A product without words sits in the middle of all topics, and would seem to go with everything.
-        products = catalog.assign(is_candidate=catalog.available & has_words)[PRODUCT_COLUMNS]
+        products = catalog.assign(has_words=has_words, is_candidate=catalog.available & has_words)[PRODUCT_COLUMNS]
         points = to_points(mixtures, basket_covariance(mixtures, baskets))
         packed = Bundle(products, points, task.config.rooms, kinds, bought_with, task.config.assortments.set_size)
         packed.save(task.output / variant)
