@@ -31,8 +31,8 @@ def mallet_jars(folder: Path | None = None) -> list[Path]:
             except (OSError, subprocess.SubprocessError) as error:
                 cause = error.strerror if isinstance(error, OSError) else "Ivy could not download it"
                 raise Failure(
-                    f"cannot install {group}:{name}:{version} as {jar}: {cause}. Check the network, or put the "
-                    "jar in a folder and name that in compute.mallet_jars."
+                    f"cannot install {group}:{name}:{version} as {jar}: {cause}. Check the network and that Java "
+                    "trusts your proxy's certificate, or put the jar in a folder and name that in compute.mallet_jars."
                 ) from None
         jars.append(jar)
     return jars
