@@ -4,7 +4,7 @@ BIN := .venv/bin
 export UV_SYSTEM_CERTS ?= 1
 UV := $(BIN)/uv
 
-.PHONY: install demo test lint lock
+.PHONY: install demo test lint lock services stop-services
 
 install: .venv/installed
 	sh scripts/install-java.sh
@@ -13,8 +13,14 @@ install: .venv/installed
 demo: install
 	$(BIN)/recsys demo demo-shop
 
-test: lint
-	$(BIN)/pytest
+test: lint services
+	$(BIN)/pytest; status=$$?; $(MAKE) stop-services; exit $$status
+
+services: install
+	$(BIN)/python scripts/services.py start
+
+stop-services:
+	$(BIN)/python scripts/services.py stop
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""Finds the Java that Spark and Mallet run on."""
+"""Finds the Java that Spark and Mallet run on, and fetches jars with it."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from importlib.metadata import distribution
 from pathlib import Path
 
 from recsys.errors import BadInput
@@ -25,6 +26,14 @@ def find_java() -> Path:
         f"Spark and Mallet need Java {OLDEST_VERSION} or later, and there is none in JAVA_HOME or on PATH. "
         "Install it, or run `make install`."
     )
+
+
+def ivy_command(group: str, name: str, version: str, transitive: bool) -> list[str]:
+    """Fetches a Maven artefact's jars into `lib` in the working folder, with the Ivy that PySpark ships."""
+    ivy = next(Path(str(distribution("pyspark").locate_file("pyspark/jars"))).glob("ivy-*.jar"))
+    scope = ["-confs", "default"] if transitive else ["-notransitive", "-confs", "master"]
+    places = ["-cache", "cache", "-retrieve", "lib/[artifact]-[revision](-[classifier]).[ext]"]
+    return [str(find_java()), "-jar", str(ivy), "-dependency", group, name, version, *scope, *places, "-warn"]
 
 
 def _version(java: str) -> int:

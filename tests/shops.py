@@ -2,15 +2,17 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
 @dataclass
 class Shop:
     folder: Path
+    environment: dict = field(default_factory=dict)
 
     def write(self, files):
         for name, text in files.items():
@@ -21,7 +23,9 @@ class Shop:
 
     def run(self, *arguments, exits=0):
         command = [sys.executable, "-P", "-m", "recsys", *map(str, arguments)]
-        done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            command, cwd=self.folder, env=os.environ | self.environment, capture_output=True, text=True, check=False
+        )
         assert done.returncode == exits, done.stderr
         return done
 

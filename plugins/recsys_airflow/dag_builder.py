@@ -32,7 +32,8 @@ def build_dag(pipeline: str, doc: str | None) -> DAG:
                 type=["null", "string"],
                 format="date",
                 description="Use events before the start of this day. If empty, the day on which the interval ends.",
-            )
+            ),
+            "skip_gate": Param(False, type="boolean", description="Publish even if the gate would refuse."),
         },
         default_args={"retries": 2, "retry_delay": timedelta(minutes=5)},
         tags=["recsys", config.shop.name],

@@ -4,15 +4,15 @@ import os
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
 GRACE_SECONDS = 20
 
 
 class StepProcess:
-    def __init__(self, command: Sequence[str]) -> None:
-        self._command = command
+    def __init__(self, command: Sequence[str], secrets: Mapping[str, str]) -> None:
+        self._command, self._secrets = command, secrets
         self._process: subprocess.Popen[str] | None = None
 
     def run(self, on_line: Callable[[str], None]) -> tuple[int, str]:
@@ -20,6 +20,7 @@ class StepProcess:
         with tempfile.TemporaryFile("w+") as output:
             self._process = process = subprocess.Popen(
                 self._command,
+                env={**os.environ, **self._secrets},
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.PIPE,

@@ -1,14 +1,13 @@
-"""Finds Mallet's jars, and fetches them with the Ivy inside PySpark when they are missing."""
+"""Finds Mallet's jars, and fetches them when they are missing."""
 
 import hashlib
 import subprocess
 import sys
 import tempfile
-from importlib.metadata import distribution
 from pathlib import Path
 
 from recsys.errors import Failure
-from recsys.java import find_java
+from recsys.java import ivy_command
 from recsys.progress import log
 
 DEFAULT_FOLDER = Path(sys.prefix, "share", "recsys", "mallet")
@@ -39,13 +38,11 @@ def mallet_jars(folder: Path | None = None) -> list[Path]:
 
 
 def _fetch(group: str, name: str, version: str, sha256: str, jar: Path) -> None:
-    ivy = next(Path(str(distribution("pyspark").locate_file("pyspark/jars"))).glob("ivy-*.jar"))
     jar.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=jar.parent) as scratch:
-        options = ["-notransitive", "-confs", "master", "-cache", "cache", "-retrieve", "[artifact].[ext]"]
-        command = [str(find_java()), "-jar", str(ivy), "-dependency", group, name, version, *options]
+        command = ivy_command(group, name, version, transitive=False)
         subprocess.run(command, cwd=scratch, capture_output=True, check=True, timeout=600)
-        fetched = Path(scratch, f"{name}.jar")
+        fetched = Path(scratch, "lib", jar.name)
         if hashlib.sha256(fetched.read_bytes()).hexdigest() != sha256:
             raise Failure(f"the downloaded {jar.name} has the wrong checksum. Try again, or check the mirror.")
         fetched.rename(jar)

@@ -47,6 +47,8 @@ def _apply(override: str, tables: dict[str, Any]) -> None:
     key, equals, text = override.partition("=")
     if not equals:
         raise BadInput(f"--set {override}: write it as key=value, such as alternatives.keep=20.")
+    if "password" in override.lower() and key.strip().startswith("store"):
+        raise BadInput("--set would show the password to every process. Use RECSYS_CASSANDRA_PASSWORD, or the file.")
     *parents, last = key.strip().split(".")
     table: Any = tables
     for name in parents:

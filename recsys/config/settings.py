@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
 
 from recsys.config.rooms import MAX_COUNT, Room
 from recsys.config.section import LocalPath, Name, Section, Share
@@ -120,14 +120,37 @@ class Storage(Section):
     cache: LocalPath = Path(".recsys/cache")
 
 
+class Cassandra(Section):
+    hosts: tuple[str, ...] = ()
+    port: int = Field(9042, ge=1, le=65535)
+    keyspace: Name = "recsys"
+    datacenter: str | None = None
+    replication: dict[str, PositiveInt] = {}
+    username: str | None = None
+    password: SecretStr | None = None
+    tls: bool | None = None
+    ca_file: LocalPath | None = None
+
+
 class Store(Section):
     path: LocalPath = Path(".recsys/store.sqlite")
+    cassandra: Cassandra = Cassandra()
+
+
+class Gate(Section):
+    enabled: bool = True
+    min_input: Share = 0.5
+    min_last_day: Share = 0.1
+    min_coverage: Share = 0.5
+    max_churn: Share = 0.95
+    min_metric: Share = 0.5
 
 
 class Airflow(Section):
     schedule: str = "0 3 * * *"
     start_date: date = date(2020, 1, 1)
     retrain_every_days: PositiveInt = 7
+    cassandra_connection: str | None = None
 
 
 class Config(Section):
@@ -148,6 +171,7 @@ class Config(Section):
     # Empty tables, so that the default paths inside them are validated, and so land beside the config file.
     storage: Storage = Field(default={})  # type: ignore[assignment]
     store: Store = Field(default={})  # type: ignore[assignment]
+    gate: Gate = Gate()
     airflow: Airflow = Airflow()
 
     @field_validator("events", mode="before")

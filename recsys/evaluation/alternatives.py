@@ -1,6 +1,7 @@
 """Precision, recall and coverage, as in Guo et al., section 4."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from recsys.alternatives.neighbors import NOTHING
 DEPTHS = (1, 5, 10)
 TEST_DAYS = 14
 MAX_CASES = 10_000
+MIN_CASES_TO_JUDGE = 500
 BASELINES = ("attribute_based", "frequently_compared")
 NETWORK = "network"
 
@@ -37,6 +39,11 @@ def compare_methods(lists: Mapping[str, np.ndarray], bought: Sequence[np.ndarray
         "common_cases": len(common),
         "commonly_covered": table(common),
     }
+
+
+def main_metric(metrics: Mapping[str, Any]) -> float | None:
+    """The network's recall@10, if there were enough cases for a fall in it to mean something."""
+    return metrics["raw"][NETWORK]["recall@10"] if metrics["cases"] >= MIN_CASES_TO_JUDGE else None
 
 
 def coverage(is_covered: Mapping[str, np.ndarray]) -> Table:

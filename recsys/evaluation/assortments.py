@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ import numpy as np
 PRESENT_SHARE = 0.1
 TOP_PRODUCTS = 8
 JACCARD_DAYS = 61
+MIN_CLICKS_TO_JUDGE = 2000
 
 
 def scored_pairs(seed: Sequence[int], members: Sequence[int]) -> list[tuple[int, int]]:
@@ -24,6 +26,11 @@ def assortment_jaccard(
     pairs = [scored_pairs(seed, products) for seed, products in zip(seeds, members, strict=True)]
     scores = [np.mean([jaccard[pair] for pair in own]) for own in pairs if own]
     return float(np.mean(scores)) if scores else None
+
+
+def main_metric(metrics: Mapping[str, Any]) -> float | None:
+    """A variant's Jaccard, if there were enough clicks for a fall in it to mean something."""
+    return metrics["jaccard"] if metrics["clicks"] >= MIN_CLICKS_TO_JUDGE else None
 
 
 def topics_per_assortment(mixtures: np.ndarray, members: Sequence[Sequence[int]]) -> dict[int, int]:

@@ -63,7 +63,8 @@ def _store(config: Config) -> str:
     with open_store(config) as store:
         pointers = {pipeline: store.pointer(pipeline) for pipeline in PIPELINES}
     live = ", ".join(f"{pipeline} {pointer.live}" for pipeline, pointer in pointers.items() if pointer)
-    return f"{config.store.path}; live: {live or 'nothing yet'}"
+    place = ", ".join(config.store.cassandra.hosts) or config.store.path
+    return f"{place}; live: {live or 'nothing yet'}"
 
 
 def _gpu(config: Config, framework: str) -> str:

@@ -57,7 +57,8 @@ _MODEL_CATALOG = Step(
     date="model",
     makes_artefact=False,
 )
-_PUBLISH_DOC = "Loads the listings into the store, verifies them, and switches the live pointer."
+PUBLISH = "publish"
+_PUBLISH_DOC = "Loads the listings into the store, verifies them, and if the gate agrees switches the live pointer."
 
 _ALTERNATIVES = (
     CATALOG,
@@ -111,10 +112,10 @@ _ALTERNATIVES = (
         settings=("alternatives.min_score",),
     ),
     Step(
-        "publish",
+        PUBLISH,
         _PUBLISH_DOC,
         "publish:alternatives",
-        inputs=("catalog", "model_catalog", "embeddings", "neighbors", "evaluate"),
+        inputs=("catalog", "events", "model_catalog", "network", "embeddings", "neighbors", "evaluate"),
         date="run",
         makes_artefact=False,
     ),
@@ -202,10 +203,10 @@ _ASSORTMENTS = (
         inputs=("catalog", "topics", "mixtures", "sets", "jaccard"),
     ),
     Step(
-        "publish",
+        PUBLISH,
         _PUBLISH_DOC,
         "publish:assortments",
-        inputs=("catalog", "model_catalog", "bundle", "sets", "evaluate"),
+        inputs=("catalog", "events", "model_catalog", "topics", "bundle", "sets", "evaluate"),
         date="run",
         makes_artefact=False,
     ),

@@ -8,4 +8,8 @@ from recsys.serving.store import Store
 
 
 def open_store(config: Config) -> closing[Store]:
+    if config.store.cassandra.hosts:
+        from recsys.serving.cassandra_store import CassandraStore  # the driver is slow to import
+
+        return closing(CassandraStore(config.store.cassandra, config.shop.name))
     return closing(SqliteStore(config.store.path, config.shop.name))

@@ -25,6 +25,8 @@ class Draft:
     pipeline: str
     date: date
     origin: Origin
+    events: int
+    quality: float | None
     metrics: dict[str, Any]
     listings: Callable[[], Iterable[Listing]]
 
@@ -49,9 +51,8 @@ def load(store: Store, draft: Draft) -> Version:
     """Store a draft beside the live version, and record it once its rows read back unchanged."""
     tally = _tally(draft.listings())
     version_id = f"{draft.date}-{digest(tally, astuple(draft.origin))[:10]}"
-    version = Version(
-        draft.pipeline, version_id, draft.date, draft.origin, tally.products, tally.covered, draft.metrics
-    )
+    counts = (tally.products, tally.covered, draft.events)
+    version = Version(draft.pipeline, version_id, draft.date, draft.origin, *counts, draft.quality, draft.metrics)
     if version_id not in {stored.id for stored in store.versions(draft.pipeline)}:
         store.write_listings(draft.pipeline, version_id, draft.listings())
         if _tally(store.listings(draft.pipeline, version_id)) != tally:
@@ -60,8 +61,11 @@ def load(store: Store, draft: Draft) -> Version:
     return version
 
 
-def go_live(store: Store, version: Version) -> str:
-    """Point readers at a loaded version, unless a hold or a later date stands in the way. Returns what happened."""
+def go_live(store: Store, version: Version, objections: Callable[[Version], list[str]]) -> str:
+    """Point readers at a loaded version, unless a hold or a later date stands in the way. Returns what happened.
+
+    `objections` is the gate: it is given the live version, and says why this one should not replace it.
+    """
     while True:
         pointer = store.pointer(version.pipeline)
         if pointer:
@@ -72,11 +76,12 @@ def go_live(store: Store, version: Version) -> str:
                 return f"is stored but not live: a rollback holds {live.id} until `recsys release {version.pipeline}`"
             if live.date > version.date:
                 return f"is stored but not live: the live version, {live.id}, has a later date"
-            if live.covered and not version.covered:
+            if failed := objections(live):
                 raise Refused(
-                    f"version {version.id} has recommendations for 0 products, against {live.covered:,} now. "
-                    f"{live.id} stays live. Check the inputs and settings, or switch on purpose with "
-                    f"`recsys rollback {version.pipeline} --to {version.id}`."
+                    f"the gate refused version {version.id}, and {live.id} stays live:\n"
+                    + "".join(f"  {objection}\n" for objection in failed)
+                    + "Repair the input, or publish on purpose: run again with --set gate.enabled=false, "
+                    "or in Airflow with the param skip_gate."
                 )
         earlier = (*pointer.earlier, pointer.live)[-ROLLBACK_DEPTH:] if pointer else ()
         if store.swap_pointer(version.pipeline, pointer, Pointer(version.id, _without(earlier, version.id))):

@@ -3,7 +3,7 @@
 from datetime import date
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, json
 
 
 class Alternative(Struct, frozen=True, gc=False):
@@ -35,16 +35,20 @@ class Listing(Struct, frozen=True, omit_defaults=True):
 
 
 class Origin(Struct, frozen=True):
-    """How a version was made. Of its artefacts, `bundle` scores as its listings were, and `evaluation` reports."""
+    """How a version was made. Its `bundle` artefact scores as its listings were, and `evaluation` has its report."""
 
     recipe: str
+    model: str
     bundle: str
     evaluation: str
     variant: str | None = None
 
 
 class Version(Struct, frozen=True):
-    """One pipeline's complete listings for a date. `covered` of the `products` have something to show."""
+    """One pipeline's complete listings for a date. `covered` of the `products` have something to show.
+
+    `events` counts those in its history. `quality` is its main offline metric, if that could be measured.
+    """
 
     pipeline: str
     id: str
@@ -52,6 +56,8 @@ class Version(Struct, frozen=True):
     origin: Origin
     products: int
     covered: int
+    events: int
+    quality: float | None
     metrics: dict[str, Any]
 
 
@@ -61,3 +67,12 @@ class Pointer(Struct, frozen=True):
     live: str
     earlier: tuple[str, ...] = ()
     held: bool = False
+
+
+def to_json(record: Struct) -> str:
+    """The `body` that every store keeps."""
+    return json.encode(record).decode()
+
+
+listing_from_json = json.Decoder(Listing).decode
+version_from_json = json.Decoder(Version).decode

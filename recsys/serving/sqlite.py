@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import json
 
 from recsys.errors import BadInput
-from recsys.serving.records import Listing, Pointer, Version
+from recsys.serving.records import Listing, Pointer, Version, listing_from_json, to_json, version_from_json
 from recsys.serving.store import FORMAT, MAIN_ARM
 
 _SCHEMA = f"""
@@ -31,11 +31,6 @@ COMMIT;
 """
 # Short transactions let a rollback or another pipeline's load in between.
 _ROWS_PER_TRANSACTION = 2000
-_decode_listing = json.Decoder(Listing).decode
-
-
-def _text(record: object) -> str:
-    return json.encode(record).decode()
 
 
 class SqliteStore:
@@ -53,7 +48,7 @@ class SqliteStore:
             self._db.executescript(_SCHEMA)
 
     def write_listings(self, pipeline: str, version_id: str, listings: Iterable[Listing]) -> None:
-        rows = ((self._shop, pipeline, version_id, listing.item_id, _text(listing)) for listing in listings)
+        rows = ((self._shop, pipeline, version_id, listing.item_id, to_json(listing)) for listing in listings)
         while batch := list(islice(rows, _ROWS_PER_TRANSACTION)):
             with self._db:
                 self._db.executemany("INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?)", batch)
@@ -63,27 +58,27 @@ class SqliteStore:
             "SELECT body FROM listings WHERE shop = ? AND pipeline = ? AND version = ? AND item_id = ?",
             (self._shop, pipeline, version_id, item_id),
         ).fetchone()
-        return _decode_listing(row[0]) if row else None
+        return listing_from_json(row[0]) if row else None
 
     def listings(self, pipeline: str, version_id: str) -> Iterator[Listing]:
         rows = self._db.execute(
             "SELECT body FROM listings WHERE shop = ? AND pipeline = ? AND version = ? ORDER BY item_id",
             (self._shop, pipeline, version_id),
         )
-        return (_decode_listing(body) for [body] in rows)
+        return (listing_from_json(body) for [body] in rows)
 
     def add_version(self, version: Version) -> None:
         with self._db:
             self._db.execute(
                 "INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?)",
-                (self._shop, version.pipeline, version.id, _text(version)),
+                (self._shop, version.pipeline, version.id, to_json(version)),
             )
 
     def versions(self, pipeline: str) -> list[Version]:
         rows = self._db.execute(
             "SELECT body FROM versions WHERE shop = ? AND pipeline = ? ORDER BY version", (self._shop, pipeline)
         )
-        return [json.decode(body, type=Version) for [body] in rows]
+        return [version_from_json(body) for [body] in rows]
 
     def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None:
         row = self._db.execute(
@@ -97,7 +92,7 @@ class SqliteStore:
             if self.pointer(pipeline, arm) != expected:
                 return False
             self._db.execute(
-                "INSERT OR REPLACE INTO pointers VALUES (?, ?, ?, ?)", (self._shop, pipeline, arm, _text(new))
+                "INSERT OR REPLACE INTO pointers VALUES (?, ?, ?, ?)", (self._shop, pipeline, arm, to_json(new))
             )
         return True
 

@@ -1,6 +1,6 @@
 """The contract that every store meets.
 
-It asks only for what Cassandra can do: idempotent writes and reads by key, and compare-and-set on one row.
+It asks only for what Cassandra does well: idempotent writes and reads by key, and compare-and-set on one row.
 A store belongs to one shop.
 """
 
@@ -11,6 +11,7 @@ from recsys.serving.records import Listing, Pointer, Version
 
 FORMAT = 1
 MAIN_ARM = "main"
+USERNAME_VARIABLE, PASSWORD_VARIABLE = "RECSYS_CASSANDRA_USERNAME", "RECSYS_CASSANDRA_PASSWORD"
 
 
 class Store(Protocol):

@@ -1,4 +1,4 @@
-"""Both DAGs in real Airflow. `airflow dags test` runs tasks through the task SDK, with no server and no open port."""
+"""Both DAGs in real Airflow, into Cassandra. `dag.test()` runs tasks through the task SDK, with no scheduler."""
 
 import json
 import os
@@ -16,6 +16,7 @@ from recsys_airflow import process
 from recsys.config import settings
 from recsys.demo.shop import write_shop
 from recsys.pipeline.table import PIPELINES
+from recsys.serving.store import PASSWORD_VARIABLE, USERNAME_VARIABLE
 from tests.shops import Shop, steps_that_ran
 
 ROOT = Path(__file__).parents[2]
@@ -46,16 +47,24 @@ json.dump({"state": run.state, "tasks": tasks, "upstream": upstream, "heavy": he
 
 
 class Airflow:
-    def __init__(self, folder):
+    def __init__(self, folder, cassandra):
         self.shop = Shop(folder / "shop")
         config = write_shop(self.shop.folder, seed=2)
-        config.write_text(config.read_text() + QUICK)
+        place = "".join(f"{key} = {json.dumps(cassandra[key])}\n" for key in ("hosts", "port", "keyspace", "ca_file"))
+        config.write_text(
+            f'{config.read_text()}{QUICK}[airflow]\ncassandra_connection = "store"\n[store.cassandra]\n{place}'
+        )
+        # Only the DAGs' own tasks go without these, and take the login from the Airflow connection.
+        self.shop.environment = {USERNAME_VARIABLE: cassandra["username"], PASSWORD_VARIABLE: cassandra["password"]}
         self.home = folder / "airflow"
         self.environment = os.environ | {
             "AIRFLOW_HOME": str(self.home),
             "AIRFLOW__CORE__DAGS_FOLDER": str(ROOT / "dags"),
             "AIRFLOW__CORE__PLUGINS_FOLDER": str(ROOT / "plugins"),
             "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
+            "AIRFLOW_CONN_STORE": json.dumps(
+                {"conn_type": "generic", "login": cassandra["username"], "password": cassandra["password"]}
+            ),
             "RECSYS_CONFIG": str(config),
         }
         self.python("-m", "airflow", "db", "migrate")
@@ -74,8 +83,8 @@ class Airflow:
 
 
 @pytest.fixture(scope="module")
-def airflow(tmp_path_factory):
-    return Airflow(tmp_path_factory.mktemp("airflow"))
+def airflow(tmp_path_factory, cassandra):
+    return Airflow(tmp_path_factory.mktemp("airflow"), cassandra)
 
 
 def assert_ran_from_the_table(run, pipeline):
@@ -121,6 +130,24 @@ def test_the_assortments_dag_takes_its_date_from_the_param(airflow):
     )
 
 
+def test_the_gate_stops_a_run_until_it_is_skipped_on_purpose(airflow):
+    config = airflow.shop.folder / "recsys.toml"
+    usual, live = config.read_text(), airflow.shop.live("alternatives")["id"]
+    config.write_text(usual + "[alternatives]\nmin_score = 1.0\n")
+    refused = airflow.run("alternatives", "2024-12-20T03:00:00+00:00")
+    assert refused.tasks["publish"] == ["failed", 1]
+    assert "products with recommendations fell from" in refused.log
+    assert airflow.shop.live("alternatives")["id"] == live
+
+    assert (
+        airflow.run("alternatives", "2024-12-20T04:00:00+00:00", date="2024-12-20", skip_gate=True).state == "success"
+    )
+    assert airflow.shop.live("alternatives")["id"] != live
+    airflow.shop.run("rollback", "alternatives")
+    assert airflow.shop.live("alternatives")["id"] == live
+    config.write_text(usual)
+
+
 def test_bad_input_fails_the_run_without_a_retry(airflow):
     before = airflow.shop.json("versions")
     run = airflow.run("alternatives", "2024-12-21T03:00:00+00:00", date="2023-01-01")
@@ -141,7 +168,7 @@ def test_a_runs_date_is_a_day_of_the_shops(monkeypatch, tmp_path):
 
 def test_stopping_a_step_kills_children_that_ignore_term(monkeypatch):
     monkeypatch.setattr(process, "GRACE_SECONDS", 0.2)
-    step = process.StepProcess(["sh", "-c", "trap '' TERM; sleep 600 & echo $! >&2; wait"])
+    step = process.StepProcess(["sh", "-c", "trap '' TERM; sleep 600 & echo $! >&2; wait"], {})
     children = []
 
     def stop_at_first_line(line):

@@ -40,7 +40,7 @@ def test_bad_input_leaves_the_live_version_and_a_change_is_never_missed(shop):
     shop.write({"products.csv": PRODUCTS + ",no id,desk,1\n" * 9})
     assert "9 of 21 rows cannot be used: 9 without an id" in shop.error("run", "alternatives")
     shop.write({"products.csv": "id,title\n1,\n"})
-    assert "stays live" in shop.run("run", "alternatives", exits=3).stderr
+    assert "recommendations fell from 12 to 0" in shop.run("run", "alternatives", exits=3).stderr
     assert shop.export("alternatives") == before
 
     shop.write({"products.csv": PRODUCTS + "new,oak matt desk,desk,1\n,no id,desk,1\n"})

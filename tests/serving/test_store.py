@@ -2,13 +2,15 @@
 
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from datetime import date
+from uuid import uuid4
 
 import pytest
 
+from recsys.config.settings import Cassandra
 from recsys.errors import BadInput, Failure, Refused
 from recsys.serving import publishing
+from recsys.serving.cassandra_store import CassandraStore
 from recsys.serving.reader import LiveReader
 from recsys.serving.records import Alternative, Assortment, Listing, Origin, Pointer
 from recsys.serving.sqlite import SqliteStore
@@ -16,27 +18,38 @@ from recsys.serving.sqlite import SqliteStore
 PIPELINE = "alternatives"
 
 
-@pytest.fixture(params=["sqlite"])
-def connect(tmp_path):
-    """Opens another connection to the same store."""
-    return lambda shop="shop": SqliteStore(tmp_path / "store.sqlite", shop)
+@pytest.fixture(params=["sqlite", "cassandra"])
+def connect(request, tmp_path):
+    """Opens another connection to the same store, in which the shops are new."""
+    suffix = uuid4().hex
+    cassandra = Cassandra(**request.getfixturevalue("cassandra")) if request.param == "cassandra" else None
+    opened = []
+
+    def connect(shop="shop"):
+        opened.append(CassandraStore(cassandra, shop + suffix) if cassandra else SqliteStore(tmp_path / "store", shop))
+        return opened[-1]
+
+    yield connect
+    for store in opened if cassandra else ():  # SQLite's close themselves, and only in their own threads
+        store.close()
 
 
 @pytest.fixture
 def store(connect):
-    with closing(connect()) as opened:
-        yield opened
+    return connect()
 
 
 def draft(day, other="x", products=3):
-    results = [Alternative(other, 0.5, "why")] if other else []
+    results = [Alternative(other, 0.5, "why")]
     listings = [Listing(str(n), "title", None, results) for n in range(products)]
-    return publishing.Draft(PIPELINE, date(2024, 3, day), Origin("paper", "b/1", "e/1"), {"m": 1}, lambda: listings)
+    return publishing.Draft(
+        PIPELINE, date(2024, 3, day), Origin("paper", "m/1", "b/1", "e/1"), 0, None, {"m": 1}, lambda: listings
+    )
 
 
-def publish(store, *arguments):
+def publish(store, *arguments, objections=lambda live: []):
     version = publishing.load(store, draft(*arguments))
-    publishing.go_live(store, version)
+    publishing.go_live(store, version, objections)
     return version.id
 
 
@@ -99,11 +112,16 @@ def test_a_load_that_loses_a_row_is_never_recorded(store, monkeypatch):
     assert (shown(store), len(store.versions(PIPELINE))) == ("good", 1)
 
 
-def test_an_empty_version_does_not_replace_a_full_one(store):
-    publish(store, 1, "good")
-    with pytest.raises(Refused, match="0 products, against 3"):
-        publish(store, 2, None)
-    assert shown(store) == "good"
+def test_a_refused_version_is_stored_and_not_live(store):
+    good = publish(store, 1, "good")
+    with pytest.raises(Refused, match=f"worse than {good}"):
+        publish(store, 2, "bad", objections=lambda live: [f"worse than {live.id}"])
+    assert (shown(store), len(store.versions(PIPELINE))) == ("good", 2)
+
+
+def test_a_version_of_many_pages_reads_back_whole(store):
+    publish(store, 1, "x", 2500)
+    assert sorted(int(listing.item_id) for listing in LiveReader(store, PIPELINE).listings()) == list(range(2500))
 
 
 def test_a_rollback_holds_until_it_is_released(store):
@@ -134,7 +152,7 @@ def test_rollbacks_walk_back_through_what_was_live(store):
 
 def test_runs_at_once_leave_the_latest_date_live(connect):
     with ThreadPoolExecutor(8) as threads:
-        list(threads.map(lambda day: publish(connect(), day, str(day), 500), [3, 8, 1, 6, 7, 2, 5, 4]))
+        list(threads.map(lambda day: publish(connect(), day, str(day), 100), [3, 8, 1, 6, 7, 2, 5, 4]))
     assert shown(connect()) == "8"
 
 

@@ -31,10 +31,9 @@ def jaccard(task: Task) -> Outcome:
     pairs = {
         pair for seed, members in zip(sets.seed, sets.members, strict=True) for pair in scored_pairs(seed, members)
     }
-    if not pairs or not count_events(days).keys() & {"view", "compare"}:
-        return Outcome(
-            "no clicks in the last two months, or no pairs, so Jaccard is not measured", {"is_measured": False}
-        )
+    logged = count_events(days)
+    if not pairs or not logged.keys() & {"view", "compare"}:
+        return Outcome("no clicks in the last two months, or no pairs, so Jaccard is not measured", {"clicks": 0})
 
     from recsys.pipeline.steps.event_window import event_window
     from recsys.signals.jaccard import session_jaccard
@@ -47,12 +46,12 @@ def jaccard(task: Task) -> Outcome:
         scored = to_pandas(session_jaccard(clicks(only(events, pieces(load_kinds(task.inputs["verticals"])))), asked))
     scored.to_parquet(task.output / _JACCARD)
     summary = f"{np.sum(scored.jaccard > 0):,} of {len(scored):,} pairs were clicked together in {len(days)} days"
-    return Outcome(summary, {"is_measured": True})
+    return Outcome(summary, {"clicks": logged["view"] + logged["compare"]})
 
 
 def evaluate(task: Task) -> Outcome:
-    scores = None
-    if task.inputs["jaccard"].facts["is_measured"]:
+    scores, clicks = None, task.inputs["jaccard"].facts["clicks"]
+    if clicks:
         scores = pd.read_parquet(task.inputs["jaccard"].path / _JACCARD).set_index(["a", "b"]).jaccard.to_dict()
     metrics: dict[str, Any] = dict.fromkeys(VARIANTS)
     topics, described = {}, []
@@ -61,7 +60,12 @@ def evaluate(task: Task) -> Outcome:
         mixtures, has_words = load_mixtures(task.inputs["mixtures"], variant)
         mean = assortment_jaccard(sets.seed, sets.members, scores) if scores else None
         histogram = topics_per_assortment(mixtures, sets.members)
-        metrics[variant] = {"assortments": len(sets), "jaccard": mean, "topics_per_assortment": histogram}
+        metrics[variant] = {
+            "assortments": len(sets),
+            "jaccard": mean,
+            "clicks": clicks,
+            "topics_per_assortment": histogram,
+        }
         topics[variant] = _describe_topics(task, variant, mixtures * has_words[:, None])
         described.append(f"{variant} {markdown.NOT_MEASURED if mean is None else f'{mean:.5f}'}")
     (task.output / markdown.FILE).write_text(markdown.assortments_report(metrics, topics), "utf-8")

@@ -5,20 +5,24 @@ from collections.abc import Callable, Iterator
 import msgspec
 import numpy as np
 
+from recsys.evaluation import gate
 from recsys.money import to_amount
+from recsys.pipeline.event_days import days_before
 from recsys.pipeline.steps.catalog import keep_model_catalog, load_catalog
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import blocks, log
 from recsys.report import markdown
 from recsys.serving import publishing
 from recsys.serving.connect import open_store
-from recsys.serving.records import Alternative, Assortment, Listing, Origin
+from recsys.serving.records import Alternative, Assortment, Listing, Origin, Version
 
 _PRODUCTS_PER_BLOCK = 1000
+_CHURN_SAMPLE = 1000
 
 
 def alternatives(task: Task) -> Outcome:
     from recsys.alternatives.neighbors import NOTHING
+    from recsys.evaluation.alternatives import main_metric
     from recsys.pipeline.steps.neighbors import load_neighbors
 
     ids = load_catalog(task.inputs["catalog"], ["id"]).id.to_numpy()
@@ -32,12 +36,14 @@ def alternatives(task: Task) -> Outcome:
         ]
         return Listing(item_id, title, price, alternatives=results)
 
-    origin = Origin(task.config.alternatives.recipe, task.inputs["embeddings"].id, task.inputs["evaluate"].id)
-    return _publish(task, origin, listing)
+    model, bundle, evaluation = (task.inputs[name] for name in ("network", "embeddings", "evaluate"))
+    quality = main_metric(evaluation.facts)
+    return _publish(task, Origin(task.config.alternatives.recipe, model.id, bundle.id, evaluation.id), quality, listing)
 
 
 def assortments(task: Task) -> Outcome:
     from recsys.assortments.pages import sets_by_product
+    from recsys.evaluation.assortments import main_metric
     from recsys.pipeline.steps.sets import load_sets
 
     settings = task.config.assortments
@@ -52,11 +58,14 @@ def assortments(task: Task) -> Outcome:
     def listing(row: int, item_id: str, title: str, price: float | None) -> Listing:
         return Listing(item_id, title, price, assortments=[stored[position] for position in shown.get(row, ())])
 
-    origin = Origin(settings.recipe, task.inputs["bundle"].id, task.inputs["evaluate"].id, variant)
-    return _publish(task, origin, listing)
+    model, bundle, evaluation = (task.inputs[name] for name in ("topics", "bundle", "evaluate"))
+    origin = Origin(settings.recipe, model.id, bundle.id, evaluation.id, variant)
+    return _publish(task, origin, main_metric(evaluation.facts[variant]), listing)
 
 
-def _publish(task: Task, origin: Origin, listing: Callable[[int, str, str, float | None], Listing]) -> Outcome:
+def _publish(
+    task: Task, origin: Origin, quality: float | None, listing: Callable[[int, str, str, float | None], Listing]
+) -> Outcome:
     products = load_catalog(task.inputs["catalog"], ["id", "title", "price"])
 
     def listings() -> Iterator[Listing]:
@@ -65,12 +74,28 @@ def _publish(task: Task, origin: Origin, listing: Callable[[int, str, str, float
                 yield listing(row, item_id, title, to_amount(price))
 
     evaluation = task.inputs["evaluate"]
-    with open_store(task.config) as store:
-        version = publishing.load(
-            store, publishing.Draft(task.pipeline, task.date, origin, dict(evaluation.facts), listings)
-        )
-        verdict = publishing.go_live(store, version)
-    keep_model_catalog(task)
     log(f"report: {evaluation.path / markdown.FILE}")
+    days = days_before(task.inputs["events"], task.date, task.config.signals.history_days)
+    events_by_day = {day.date: sum(day.events.values()) for day in days}
+    draft = publishing.Draft(
+        task.pipeline, task.date, origin, sum(events_by_day.values()), quality, dict(evaluation.facts), listings
+    )
+    with open_store(task.config) as store:
+        version = publishing.load(store, draft)
+
+        def objections(live: Version) -> list[str]:
+            if not task.config.gate.enabled:
+                log("the gate is off")
+                return []
+            churned = gate.churn(
+                (store.listing(task.pipeline, live.id, item_id), store.listing(task.pipeline, version.id, item_id))
+                for item_id in products.id.sample(min(len(products), _CHURN_SAMPLE), random_state=0)
+            )
+            if churned is not None:
+                log(f"{churned:.1%} of what the pages show differs from the live version")
+            return gate.objections(task.config.gate, version, live, events_by_day, churned)
+
+        verdict = publishing.go_live(store, version, objections)
+    keep_model_catalog(task)
     summary = f"{version.covered:,} of {version.products:,} products have {task.pipeline}; the version {verdict}"
     return Outcome(summary, id=version.id)

@@ -1,0 +1,137 @@
+"""The store in Cassandra.
+
+Each listing is a partition of its own, so that a website finds it by key and load spreads evenly. `version_items`
+names a version's products in pages, which is how a version can be read whole.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice
+from typing import Any
+
+from cassandra import ConsistencyLevel, DriverException, OperationTimedOut, Unauthorized, WriteTimeout
+from cassandra.cluster import NoHostAvailable
+from cassandra.concurrent import execute_concurrent_with_args
+from cassandra.connection import ConnectionException
+from cassandra.protocol import ErrorMessage
+from cassandra.query import PreparedStatement
+
+from recsys.config.settings import Cassandra
+from recsys.digest import digest
+from recsys.errors import BadInput, Failure
+from recsys.serving.cassandra_session import connect
+from recsys.serving.records import Listing, Pointer, Version, listing_from_json, to_json, version_from_json
+from recsys.serving.store import MAIN_ARM
+
+ITEMS_PER_PAGE = 1000
+REQUESTS_IN_FLIGHT = 64
+_OF_PIPELINE = "WHERE shop = ? AND pipeline = ?"
+_READ_LISTING = f"SELECT body FROM listings {_OF_PIPELINE} AND version = ? AND item_id = ?"
+_READ_POINTER = f"SELECT live, earlier, held FROM pointers {_OF_PIPELINE} AND arm = ?"
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except Unauthorized as error:
+        raise BadInput(f"Cassandra: {error}. Grant that right, or log in as another role.") from None
+    except (DriverException, NoHostAvailable, ConnectionException, ErrorMessage) as error:
+        raise Failure(f"Cassandra failed: {error}. Run again once it is well.") from error
+
+
+class CassandraStore:
+    def __init__(self, settings: Cassandra, shop: str) -> None:
+        self._shop = shop
+        self._statements: dict[str, PreparedStatement] = {}
+        with _explained():
+            self._session = connect(settings)
+
+    def write_listings(self, pipeline: str, version_id: str, listings: Iterable[Listing]) -> None:
+        key, remaining = (self._shop, pipeline, version_id), iter(listings)
+        while page := list(islice(remaining, ITEMS_PER_PAGE)):
+            item_ids = [listing.item_id for listing in page]
+            # The page first, so that no row of an interrupted load is left unnamed.
+            self._run(
+                "INSERT INTO version_items (shop, pipeline, version, page, item_ids) VALUES (?, ?, ?, ?, ?)",
+                *(*key, digest(item_ids), item_ids),
+            )
+            self._run_each(
+                "INSERT INTO listings (shop, pipeline, version, item_id, body) VALUES (?, ?, ?, ?, ?)",
+                [(*key, listing.item_id, to_json(listing)) for listing in page],
+            )
+
+    def listing(self, pipeline: str, version_id: str, item_id: str) -> Listing | None:
+        rows = self._run(_READ_LISTING, self._shop, pipeline, version_id, item_id)
+        return listing_from_json(rows[0][0]) if rows else None
+
+    def listings(self, pipeline: str, version_id: str) -> Iterator[Listing]:
+        key = (self._shop, pipeline, version_id)
+        pages = self._run(f"SELECT item_ids FROM version_items {_OF_PIPELINE} AND version = ?", *key)
+        item_ids = sorted({item_id for [page] in pages for item_id in page})
+        for start in range(0, len(item_ids), ITEMS_PER_PAGE):
+            asked = [(*key, item_id) for item_id in item_ids[start : start + ITEMS_PER_PAGE]]
+            yield from (listing_from_json(body) for [body] in self._run_each(_READ_LISTING, asked))
+
+    def add_version(self, version: Version) -> None:
+        self._run(
+            "INSERT INTO versions (shop, pipeline, version, body) VALUES (?, ?, ?, ?)",
+            *(self._shop, version.pipeline, version.id, to_json(version)),
+        )
+
+    def versions(self, pipeline: str) -> list[Version]:
+        rows = self._run(f"SELECT body FROM versions {_OF_PIPELINE}", self._shop, pipeline)
+        return [version_from_json(body) for [body] in rows]
+
+    def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None:
+        return _as_pointer(self._run(_READ_POINTER, self._shop, pipeline, arm))
+
+    def swap_pointer(self, pipeline: str, expected: Pointer | None, new: Pointer, arm: str = MAIN_ARM) -> bool:
+        key = (self._shop, pipeline, arm)
+        if expected is None:
+            query = (
+                "INSERT INTO pointers (live, earlier, held, shop, pipeline, arm) "
+                "VALUES (?, ?, ?, ?, ?, ?) IF NOT EXISTS"
+            )
+        else:
+            query = (
+                f"UPDATE pointers SET live = ?, earlier = ?, held = ? {_OF_PIPELINE} AND arm = ? "
+                "IF live = ? AND earlier = ? AND held = ?"
+            )
+        with _explained():
+            try:
+                values = (*_as_columns(new), *key, *(_as_columns(expected) if expected else ()))
+                return self._session.execute(self._prepared(query), values).was_applied
+            except (WriteTimeout, OperationTimedOut):
+                # The switch may have happened. A serial read finishes or cancels it, and says which.
+                read = self._prepared(_READ_POINTER).bind(key)
+                read.consistency_level = ConsistencyLevel.SERIAL
+                found = _as_pointer(list(self._session.execute(read)))
+                if found == expected:
+                    raise
+                return found == new
+
+    def close(self) -> None:
+        self._session.cluster.shutdown()
+
+    def _prepared(self, query: str) -> PreparedStatement:
+        if query not in self._statements:
+            self._statements[query] = self._session.prepare(query)
+        return self._statements[query]
+
+    def _run(self, query: str, *values: object) -> list[Any]:
+        with _explained():
+            return list(self._session.execute(self._prepared(query), values))
+
+    def _run_each(self, query: str, values: Sequence[Sequence[object]]) -> list[Any]:
+        with _explained():
+            results = execute_concurrent_with_args(self._session, self._prepared(query), values, REQUESTS_IN_FLIGHT)
+            return [row for _, rows in results for row in rows]
+
+
+def _as_columns(pointer: Pointer) -> tuple[str, list[str], bool]:
+    return pointer.live, list(pointer.earlier), pointer.held
+
+
+def _as_pointer(rows: list[Any]) -> Pointer | None:
+    return next((Pointer(live, tuple(earlier or ()), held) for live, earlier, held in rows), None)
