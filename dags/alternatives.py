@@ -4,9 +4,9 @@ A run for date D uses the events before the start of D. The network trains for t
 every run embeds that day's catalogue and publishes. A run for an earlier date than the live version's is stored, and
 does not go live.
 
-To run one date, trigger this Airflow DAG with the `date` param. To undo a publish, use `recsys rollback alternatives`.
+To run one date, trigger this Airflow DAG with the `date` param. To undo a publish, use the rollback DAG.
 """
 
-from recsys_airflow.dag_builder import build_dag
+from recsys_airflow.dag_builder import refresh_dag
 
-dag = build_dag("alternatives", __doc__)
+dag = refresh_dag("alternatives", __doc__)

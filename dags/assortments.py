@@ -4,9 +4,9 @@ A run for date D uses the events before the start of D. Topics train for the las
 run folds in that day's catalogue, learns the distance from baskets, and publishes. A run for an earlier date than the
 live version's is stored, and does not go live.
 
-To run one date, trigger this Airflow DAG with the `date` param. To undo a publish, use `recsys rollback assortments`.
+To run one date, trigger this Airflow DAG with the `date` param. To undo a publish, use the rollback DAG.
 """
 
-from recsys_airflow.dag_builder import build_dag
+from recsys_airflow.dag_builder import refresh_dag
 
-dag = build_dag("assortments", __doc__)
+dag = refresh_dag("assortments", __doc__)

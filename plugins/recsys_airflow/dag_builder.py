@@ -1,49 +1,102 @@
-"""Builds a pipeline's DAG from the table of steps."""
+"""Builds the DAGs: a refresh for each pipeline from the table of steps, a rollback, and a freshness alert."""
 
 import os
 from datetime import UTC, datetime, time, timedelta
 from pathlib import Path
+from typing import Any
 
-from airflow.sdk import DAG, CronDataIntervalTimetable, Param
+from airflow.sdk import DAG, Asset, CronDataIntervalTimetable, Param
 
 from recsys.config.load import ConfigFile
+from recsys.config.settings import Config
 from recsys.errors import BadInput
-from recsys.pipeline.table import PIPELINES
+from recsys.pipeline.table import PIPELINES, PUBLISH
+from recsys_airflow.events_sensor import EventsSensor
 from recsys_airflow.step_operator import StepOperator
+from recsys_airflow.store_operators import FreshnessOperator, RollbackOperator
 
 CONFIG_VARIABLE = "RECSYS_CONFIG"
 
 
-def build_dag(pipeline: str, doc: str | None) -> DAG:
+def _read_config() -> tuple[str, Config]:
     if not os.environ.get(CONFIG_VARIABLE):
         raise BadInput(f"{CONFIG_VARIABLE} is not set. Set it to the path of recsys.toml wherever Airflow runs.")
     path = Path(os.environ[CONFIG_VARIABLE]).absolute()
-    config = ConfigFile(path).load()
-    with DAG(
-        f"{config.shop.name}_{pipeline}",
+    return str(path), ConfigFile(path).load()
+
+
+def _dag(config: Config, name: str, doc: str | None, **options: Any) -> DAG:
+    return DAG(
+        f"{config.shop.name}_{name}",
         doc_md=doc,
-        # Only a timetable with data intervals can be backfilled.
-        schedule=CronDataIntervalTimetable(config.airflow.schedule, "UTC"),
         start_date=datetime.combine(config.airflow.start_date, time(), UTC),
         catchup=False,
-        params={
-            "date": Param(
-                None,
-                type=["null", "string"],
-                format="date",
-                description="Use events before the start of this day. If empty, the day on which the interval ends.",
-            ),
-            "skip_gate": Param(False, type="boolean", description="Publish even if the gate would refuse."),
+        default_args={
+            "retries": 2,
+            "retry_delay": timedelta(minutes=5),
+            "execution_timeout": timedelta(hours=config.airflow.task_hours),
         },
-        default_args={"retries": 2, "retry_delay": timedelta(minutes=5)},
-        tags=["recsys", config.shop.name],
+        tags={"recsys", config.shop.name},
+        **options,
+    )
+
+
+def refresh_dag(pipeline: str, doc: str | None) -> DAG:
+    path, config = _read_config()
+    params = {
+        "date": Param(
+            None,
+            type=["null", "string"],
+            format="date",
+            description="Use events before the start of this day. If empty, the day on which the interval ends.",
+        ),
+        "skip_gate": Param(False, type="boolean", description="Publish even if the gate would refuse."),
+    }
+    on_gpu = {
+        "queue": config.airflow.gpu_queue,
+        "pool": config.airflow.gpu_pool,
+        "weight_rule": "recsys_airflow.priority.BackfillsLast",
+    }
+    # Only a timetable with data intervals can be backfilled.
+    with _dag(
+        config, pipeline, doc, schedule=CronDataIntervalTimetable(config.airflow.schedule, "UTC"), params=params
     ) as dag:
+        wait = EventsSensor(
+            task_id="wait_for_events",
+            config_path=path,
+            doc_md="Waits for the events of the day before the run's date, and goes on without them at the deadline.",
+        )
         for step in PIPELINES[pipeline].values():
             task = StepOperator(
                 task_id=step.name,
-                config_path=str(path),
+                config_path=path,
                 pipeline=pipeline,
                 doc_md=f"{step.doc} Needs: {step.resource}.",
+                outlets=[Asset(f"{dag.dag_id}_version")] if step.name == PUBLISH else [],
+                **{key: value for key, value in on_gpu.items() if value and step.resource == "gpu"},
             )
-            task.set_upstream([dag.get_task(name) for name in step.inputs])
+            task.set_upstream([dag.get_task(name) for name in step.inputs] or wait)
+    return dag
+
+
+def rollback_dag(doc: str | None) -> DAG:
+    path, config = _read_config()
+    params = {
+        "pipeline": Param(next(iter(PIPELINES)), enum=list(PIPELINES)),
+        "action": Param("rollback", enum=["rollback", "release"]),
+        "to": Param(
+            None, type=["null", "string"], description="A version's id. If empty, the one that was live before."
+        ),
+    }
+    with _dag(config, "rollback", doc, schedule=None, params=params, is_paused_upon_creation=False) as dag:
+        # Never retried: a second rollback would go back one version further.
+        RollbackOperator(task_id="switch", config_path=path, retries=0, doc_md="Rolls back, or ends the hold.")
+    return dag
+
+
+def freshness_dag(doc: str | None) -> DAG:
+    path, config = _read_config()
+    with _dag(config, "freshness", doc, schedule="@hourly") as dag:
+        for pipeline in PIPELINES:
+            FreshnessOperator(task_id=pipeline, config_path=path, doc_md=f"Fails if the live {pipeline} are too old.")
     return dag

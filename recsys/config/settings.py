@@ -109,6 +109,7 @@ class Topics(Section):
 class Compute(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
     python: dict[str, LocalPath] = {}
+    gpu_locks: LocalPath | None = None
     mallet_jars: LocalPath | None = None
     mallet_memory: str = Field("2g", pattern=r"^\d+[mg]$")
     spark_master: str = Field("local[*]", pattern=r"^(local(\[(\*|[1-9]\d*)\])?)$")
@@ -150,6 +151,11 @@ class Airflow(Section):
     schedule: str = "0 3 * * *"
     start_date: date = date(2020, 1, 1)
     retrain_every_days: PositiveInt = 7
+    wait_hours: float = Field(12, ge=0, le=144)
+    task_hours: PositiveFloat = 12
+    stale_after_days: PositiveInt = 2
+    gpu_queue: str | None = None
+    gpu_pool: str | None = None
     cassandra_connection: str | None = None
 
 

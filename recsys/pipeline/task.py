@@ -3,6 +3,7 @@
 import datetime
 import time
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
@@ -16,6 +17,7 @@ from recsys.config.settings import Config
 from recsys.digest import digest
 from recsys.pipeline.artefacts import Artefact, Artefacts
 from recsys.pipeline.event_days import days_before
+from recsys.pipeline.gpus import one_gpu
 from recsys.pipeline.table import EVENTS, Step
 from recsys.progress import log
 
@@ -90,7 +92,8 @@ class Task:
         fingerprint = self._fingerprint()
         if self.step.makes_artefact and (artefact := self.reuse(fingerprint)):
             return artefact.id
-        outcome: Outcome = _function(self.step.function)(self)
+        with one_gpu(self.config.compute) if self.step.resource == "gpu" else nullcontext():
+            outcome: Outcome = _function(self.step.function)(self)
         result = outcome.id
         if self.step.makes_artefact:
             if (afterwards := self._fingerprint()) != fingerprint:

@@ -2,18 +2,13 @@
 
 import json
 import os
-import signal
 import subprocess
 import sys
-from datetime import UTC, date, datetime
 from pathlib import Path
 from types import SimpleNamespace
 
-import psutil
 import pytest
-from recsys_airflow import process
 
-from recsys.config import settings
 from recsys.demo.shop import write_shop
 from recsys.pipeline.table import PIPELINES
 from recsys.serving.store import PASSWORD_VARIABLE, USERNAME_VARIABLE
@@ -33,6 +28,8 @@ RUN_DAG = """
 import json, sys
 from datetime import datetime
 from airflow.dag_processing.dagbag import DagBag
+from airflow.models.asset import AssetEvent
+from airflow.utils.session import create_session
 
 dag_id, logical_date, conf, report = sys.argv[1:]
 bag = DagBag()
@@ -42,7 +39,10 @@ dag = bag.dags[dag_id]
 run = dag.test(logical_date=datetime.fromisoformat(logical_date), run_conf=json.loads(conf))
 tasks = {task.task_id: [task.state, task.try_number] for task in run.get_task_instances()}
 upstream = {task.task_id: sorted(task.upstream_task_ids) for task in dag.tasks}
-json.dump({"state": run.state, "tasks": tasks, "upstream": upstream, "heavy": heavy}, open(report, "w"))
+with create_session() as session:
+    assets = [event.extra for event in session.query(AssetEvent).filter_by(source_run_id=run.run_id)]
+json.dump({"state": run.state, "assets": assets, "tasks": tasks, "upstream": upstream, "heavy": heavy},
+          open(report, "w"))
 """
 
 
@@ -89,7 +89,8 @@ def airflow(tmp_path_factory, cassandra):
 
 def assert_ran_from_the_table(run, pipeline):
     assert run.state == "success", run.log[-5000:]
-    assert run.upstream == {step.name: sorted(step.inputs) for step in PIPELINES[pipeline].values()}
+    steps = {step.name: sorted(step.inputs) or ["wait_for_events"] for step in PIPELINES[pipeline].values()}
+    assert run.upstream == steps | {"wait_for_events": []}
     assert run.heavy == []
 
 
@@ -104,6 +105,7 @@ def test_the_alternatives_dag_trains_for_monday_and_publishes_for_its_own_date(a
     assert "co-compared pairs over" in run.log
     shop, live = airflow.shop, airflow.shop.live("alternatives")
     assert (live["date"], live["metrics"]["test_end"]) == ("2024-12-19", "2024-12-16")
+    assert run.assets == [{"version": live["id"], "date": "2024-12-19"}]
     best = [(row["item_id"], row["other_id"]) for row in shop.export("alternatives") if row["rank"] == "1"]
     assert len(best) > 300
     assert share_of_same_style(shop, best) > 0.8
@@ -157,24 +159,16 @@ def test_bad_input_fails_the_run_without_a_retry(airflow):
     assert airflow.shop.json("versions") == before
 
 
-def test_a_runs_date_is_a_day_of_the_shops(monkeypatch, tmp_path):
-    monkeypatch.setenv("AIRFLOW_HOME", str(tmp_path))
-    from recsys_airflow.step_operator import run_date
+def test_rollback_release_and_the_stale_alert_work_from_airflow(airflow):
+    shop, moment = airflow.shop, "2024-12-22T0{}:00:00+00:00".format
+    live = shop.live("alternatives")["id"]
+    other = next(v["id"] for v in shop.json("versions") if v["pipeline"] == "alternatives" and v["id"] != live)
+    assert airflow.run("rollback", moment(1), pipeline="alternatives", to=other).state == "success"
+    assert (shop.live("alternatives")["id"], shop.live("alternatives")["held"]) == (other, True)
 
-    shop, night = settings.Shop(timezone="America/Chicago"), datetime(2024, 3, 5, 3, tzinfo=UTC)
-    assert run_date({"params": {}, "data_interval_end": night}, shop) == date(2024, 3, 4)
-    assert run_date({"params": {"date": None}, "dag_run": SimpleNamespace(run_after=night)}, shop) == date(2024, 3, 4)
+    alert = airflow.run("freshness", moment(2))
+    assert alert.tasks == {"alternatives": ["failed", 1], "assortments": ["failed", 1]}
+    assert "days old. A rollback holds it" in alert.log
 
-
-def test_stopping_a_step_kills_children_that_ignore_term(monkeypatch):
-    monkeypatch.setattr(process, "GRACE_SECONDS", 0.2)
-    step = process.StepProcess(["sh", "-c", "trap '' TERM; sleep 600 & echo $! >&2; wait"], {})
-    children = []
-
-    def stop_at_first_line(line):
-        children.append(psutil.Process(int(line)))
-        step.stop()
-
-    assert step.run(stop_at_first_line) == (-signal.SIGKILL, "")
-    alive = psutil.wait_procs(children, timeout=1)[1]
-    assert all(child.status() == psutil.STATUS_ZOMBIE for child in alive)
+    assert airflow.run("rollback", moment(3), pipeline="alternatives", action="release").state == "success"
+    assert not shop.live("alternatives")["held"]

@@ -1,0 +1,45 @@
+"""Waits for a run's events without holding a worker."""
+
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from airflow.sdk import BaseSensorOperator, Context
+from airflow.sdk.exceptions import AirflowFailException
+
+from recsys.config.load import ConfigFile
+from recsys.errors import BadInput
+from recsys.pipeline.arrival import awaited_sources, day_start
+from recsys.pipeline.dates import refuse_future, today
+from recsys_airflow.dates import run_date
+
+POKE_SECONDS = 300
+
+
+class EventsSensor(BaseSensorOperator):
+    """At the deadline the run goes on, because a shop may have days with no events. The gate judges staleness."""
+
+    def __init__(self, *, config_path: str, **kwargs: Any) -> None:
+        super().__init__(mode="reschedule", poke_interval=POKE_SECONDS, **kwargs)
+        self.config_path = config_path
+
+    def poke(self, context: Context) -> bool:
+        file = ConfigFile(Path(self.config_path))
+        try:
+            config = file.load()
+            day = run_date(context, config.shop)
+            refuse_future(day, today(config.shop))
+        except BadInput as error:
+            raise AirflowFailException(str(error)) from None
+        awaited = ", ".join(awaited_sources(config, file.folder, day))
+        deadline = day_start(config, day) + timedelta(hours=config.airflow.wait_hours)
+        if not awaited:
+            self.log.info("The events before %s have been delivered.", day)
+        elif datetime.now(UTC) < deadline:
+            self.log.info("Waiting until %s for the events of %s in %s.", deadline, day - timedelta(1), awaited)
+            return False
+        else:
+            self.log.warning(
+                "Nothing for %s reached %s by %s. Going on without it.", day - timedelta(1), awaited, deadline
+            )
+        return True

@@ -1,0 +1,35 @@
+"""Operators that act on the live versions."""
+
+import json
+from datetime import date
+
+from airflow.sdk import Context
+from airflow.sdk.exceptions import AirflowFailException
+
+from recsys.config.settings import Config
+from recsys.pipeline.dates import today
+from recsys_airflow.command_operator import CommandOperator
+
+
+class RollbackOperator(CommandOperator):
+    def work(self, config: Config, context: Context) -> None:
+        params = context["params"]
+        target = [f"--to={params['to']}"] if params.get("to") and params["action"] == "rollback" else []
+        self.log.info("%s", self.ask_store(config, params["action"], params["pipeline"], *target))
+
+
+class FreshnessOperator(CommandOperator):
+    """Fails if the live version of the pipeline that `task_id` names is too old."""
+
+    def work(self, config: Config, context: Context) -> None:
+        versions = json.loads(self.ask_store(config, "versions", "--json"))
+        for live in (version for version in versions if version["live"] and version["pipeline"] == self.task_id):
+            age = (today(config.shop) - date.fromisoformat(live["date"])).days
+            if age > config.airflow.stale_after_days:
+                cause = (
+                    f"A rollback holds it: release {self.task_id}."
+                    if live["held"]
+                    else f"See the last runs of {config.shop.name}_{self.task_id}."
+                )
+                raise AirflowFailException(f"The live {self.task_id}, {live['id']}, are {age} days old. {cause}")
+            self.log.info("The live %s, %s, are %s days old.", self.task_id, live["id"], age)
