@@ -143,7 +143,8 @@ class Gate(Section):
     min_input: Share = 0.5
     min_last_day: Share = 0.1
     min_coverage: Share = 0.5
-    max_churn: Share = 0.95
+    max_churn: Share = 0.8
+    max_retrained_churn: Share = 0.99
     min_metric: Share = 0.5
 
 

@@ -27,9 +27,11 @@ def objections(
         found += _shrank("products with recommendations", new.covered, live.covered, enough, settings, "min_coverage")
     if not is_same_method:
         return found
-    if churned is not None and churned > settings.max_churn:
-        found.append(f"{churned:.1%} of what the pages show would change (gate.max_churn = {settings.max_churn:g})")
     was_retrained = new.origin.model != live.origin.model
+    # A sound retraining reshuffles near ties, and with them most of a list.
+    key = "max_retrained_churn" if was_retrained else "max_churn"
+    if churned is not None and churned > getattr(settings, key):
+        found.append(f"{churned:.1%} of what the pages show would change (gate.{key} = {getattr(settings, key):g})")
     if was_retrained and new.quality is not None and live.quality and new.quality < settings.min_metric * live.quality:
         found.append(
             f"the offline metric fell from {live.quality:.4g} to {new.quality:.4g} "

@@ -32,7 +32,8 @@ def objections(days=None, churned=0.3, live=LIVE, **changes):
         ({"covered": 399}, "recommendations fell from 800 to 399"),
         ({"covered": 0, "origin": replace(ORIGIN, recipe="other")}, "recommendations fell from 800 to 0"),
         ({"covered": 0, "live": replace(LIVE, covered=3)}, "recommendations fell from 3 to 0"),
-        ({"churned": 0.99}, "99.0% of what the pages show"),
+        ({"churned": 0.9}, "90.0% of what the pages show"),
+        ({"churned": 1.0, "origin": RETRAINED}, "gate.max_retrained_churn"),
         ({"quality": 0.09, "origin": RETRAINED}, "the offline metric fell from 0.2 to 0.09"),
     ],
 )
@@ -45,6 +46,7 @@ def test_each_fault_is_named_with_its_numbers(case, message):
     "case",
     [
         {"products": 600, "covered": 500, "events": 50_000, "quality": 0.11, "origin": RETRAINED},
+        {"churned": 0.9, "origin": RETRAINED},
         {"days": history(missing=1)},
         {"days": history(lambda day: 3000 * (day.weekday() < 5))},  # shut at weekends
         {"days": history(lambda day: 120 if day.weekday() == 6 else 3000)},  # quiet on Sundays
