@@ -16,7 +16,7 @@ def cassandra():
     """`store.cassandra` for a new keyspace on the test server."""
     if not services.SETTINGS.exists():
         pytest.fail("Cassandra is not running: start it with `make services`.")
-    return json.loads(services.SETTINGS.read_text()) | {"keyspace": f"test_{uuid4().hex}"}
+    return json.loads(services.SETTINGS.read_text()) | {"keyspace": f"test_{uuid4().hex[:12]}"}
 
 
 @pytest.fixture(scope="session")

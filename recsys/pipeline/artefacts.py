@@ -51,6 +51,10 @@ class Artefacts:
             raise BadInput(f"{self.root / artefact_id} is missing or damaged. Check storage.artefacts, or run again.")
         return artefact
 
+    def discard(self, artefact_id: str) -> None:
+        """For an artefact that is damaged, or that names a damaged one, so that the next run builds it again."""
+        shutil.rmtree(self.root / artefact_id, ignore_errors=True)
+
     def commit(self, artefact_id: str, folder: Path, summary: str, facts: Mapping[str, Any]) -> Artefact:
         """Move a finished scratch folder into place. If another run got there first, its artefact stands."""
         sizes = {str(file.relative_to(folder)): file.stat().st_size for file in folder.rglob("*") if file.is_file()}
@@ -59,7 +63,7 @@ class Artefacts:
         path = self.root / artefact_id
         path.parent.mkdir(parents=True, exist_ok=True)
         if path.exists() and not self.find(artefact_id):
-            shutil.rmtree(path, ignore_errors=True)
+            self.discard(artefact_id)
         try:
             folder.rename(path)
         except OSError:

@@ -16,7 +16,7 @@ from pydantic_core import to_jsonable_python
 from recsys.config.settings import Config
 from recsys.digest import digest
 from recsys.pipeline.artefacts import Artefact, Artefacts
-from recsys.pipeline.event_days import days_before
+from recsys.pipeline.event_days import days_before, stored_days
 from recsys.pipeline.gpus import one_gpu
 from recsys.pipeline.table import EVENTS, Step
 from recsys.progress import log
@@ -71,6 +71,11 @@ class Task:
 
     def reuse(self, fingerprint: object = None) -> Artefact | None:
         artefact = self.artefacts.find(self.artefact_id(fingerprint))
+        # The events artefact only lists its days, so it is whole only if they are.
+        days = stored_days(artefact) if artefact and self.step is EVENTS else []
+        if artefact and not all(self.artefacts.find(day.artefact_id) for day in days):
+            self.artefacts.discard(artefact.id)
+            return None
         if artefact:
             log(f"{artefact.summary} (reused) -> {artefact.id}")
         return artefact

@@ -77,14 +77,14 @@ class Airflow:
         assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
         return done.stdout + done.stderr
 
-    def run(self, pipeline, logical_date, **conf):
-        log = self.python("-c", RUN_DAG, f"demo_{pipeline}", logical_date, json.dumps(conf), str(self.home / "report"))
+    def run(self, dag, logical_date, **conf):
+        log = self.python("-c", RUN_DAG, f"demo_{dag}", logical_date, json.dumps(conf), str(self.home / "report"))
         return SimpleNamespace(log=log, **json.loads((self.home / "report").read_text()))
 
 
 @pytest.fixture(scope="module")
 def airflow(tmp_path_factory, cassandra):
-    return Airflow(tmp_path_factory.mktemp("airflow"), cassandra)
+    return Airflow(tmp_path_factory.mktemp("airflow"), cassandra | {"keyspace": cassandra["keyspace"] + "_a"})
 
 
 def assert_ran_from_the_table(run, pipeline):

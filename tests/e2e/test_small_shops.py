@@ -139,5 +139,9 @@ def test_several_sources_are_ingested_by_day_and_only_changed_days_again(shop):
     assert (second.stdout, steps_that_ran(second.stderr)) == (first.stdout, {"events"})
     assert "cat" not in {row["user_id"] for row in shop.export("events")}
 
+    for stored_day in shop.folder.glob(".recsys/artefacts/shop/event_days/2024-03-01-*/*.parquet"):
+        stored_day.unlink()
+    assert shop.export("events")[:3] == events[:3]
+
     shop.write({"clicks/c.csv": CLICKS + "2024-03-04,eve,000,click\n" * 20})
     assert "clicks/c.csv: 20 of 20 rows cannot be used" in shop.error("run", "alternatives")
