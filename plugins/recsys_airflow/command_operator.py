@@ -1,6 +1,5 @@
 """What every operator here does: launch the command line, pass on its log, and read its exit code."""
 
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundExceptio
 from recsys.config.load import ConfigFile
 from recsys.config.settings import Config
 from recsys.errors import BadInput, Refused
+from recsys.pipeline.command import recsys_command
 from recsys.serving.store import PASSWORD_VARIABLE, USERNAME_VARIABLE
 from recsys_airflow.process import StepProcess
 
@@ -52,7 +52,7 @@ class CommandOperator(BaseOperator):
         return output
 
     def ask_store(self, config: Config, *arguments: str) -> str:
-        command = [sys.executable, "-P", "-m", "recsys", f"--config={self.config_path}", *arguments]
+        command = [*recsys_command(ConfigFile(Path(self.config_path))), *arguments]
         return self.launch(command, store_login(config))
 
     def on_kill(self) -> None:

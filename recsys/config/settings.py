@@ -11,6 +11,7 @@ from recsys.config.rooms import MAX_COUNT, Room
 from recsys.config.section import LocalPath, Name, Section, Share
 
 EventName = Literal["view", "compare", "cart", "purchase"]
+CLICKS = ("view", "compare")
 Variant = Literal["visual", "multimodal"]
 
 

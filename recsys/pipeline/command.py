@@ -20,6 +20,13 @@ def interpreter(config: Config, step: str) -> str:
     return str(config.compute.python.get(step, sys.executable))
 
 
+def recsys_command(file: ConfigFile, python: str = sys.executable) -> list[str]:
+    """The start of any command that is to run with this config."""
+    # -P keeps files in the working folder from shadowing modules.
+    overrides = (f"--set={override}" for override in file.overrides)
+    return [python, "-P", "-m", "recsys", f"--config={file.path.absolute()}", *overrides]
+
+
 def step_command(
     file: ConfigFile,
     config: Config,
@@ -31,11 +38,9 @@ def step_command(
 ) -> list[str]:
     """The process prints its result's id on standard output."""
     return [
-        # -P keeps files in the working folder from shadowing modules.
-        *(interpreter(config, step), "-P", "-m", "recsys", "step", pipeline, step),
-        f"--config={file.path.absolute()}",
+        *recsys_command(file, interpreter(config, step)),
+        *("step", pipeline, step),
         f"--date={run_date}",
         f"--model-date={model_date}",
-        *(f"--set={override}" for override in file.overrides),
         *(f"--input={name}={artefact_id}" for name, artefact_id in inputs.items()),
     ]

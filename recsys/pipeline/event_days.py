@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
 
+from recsys.config.settings import CLICKS
 from recsys.pipeline.artefacts import Artefact
 
 
@@ -31,3 +32,7 @@ def days_before(events: Artefact, end: date, span: int | None = None) -> list[Da
 
 def count_events(days: list[Day]) -> Counter[str]:
     return sum((Counter(day.events) for day in days), Counter())
+
+
+def count_clicks(days: list[Day]) -> int:
+    return sum(day.events.get(event, 0) for day in days for event in CLICKS)

@@ -7,9 +7,9 @@ import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
+from recsys.config.settings import CLICKS
 from recsys.errors import BadInput
 
-CLICKS = ("view", "compare")
 _ENOUGH_TO_JUDGE = 30
 
 

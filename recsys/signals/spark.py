@@ -40,11 +40,14 @@ def spark_session(compute: Compute, timezone: str, scratch: Path) -> Iterator[Sp
     if (java.parent.parent / "lib").is_dir():  # else a launcher stub, which Spark finds on PATH by itself
         os.environ["JAVA_HOME"] = str(java.parent.parent)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
-    settings = _SETTINGS | {"spark.sql.session.timeZone": timezone, "spark.driver.memory": compute.spark_memory}
-    if compute.spark_master.startswith("local"):
-        os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
+    settings = _SETTINGS | {
+        "spark.sql.session.timeZone": timezone,
+        "spark.driver.memory": compute.spark_memory,
+        "spark.driver.host": "127.0.0.1",
         # Shuffle files hold user ids, so they go where a step's leftovers are removed.
-        settings |= {"spark.driver.host": "127.0.0.1", "spark.local.dir": str(scratch / "spark")}
+        "spark.local.dir": str(scratch / "spark"),
+    }
     builder = SparkSession.builder.appName("recsys").master(compute.spark_master)
     spark = builder.config(map=dict(settings)).getOrCreate()
     finished = threading.Event()

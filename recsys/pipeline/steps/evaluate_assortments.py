@@ -13,7 +13,7 @@ from recsys.evaluation.assortments import (
     top_products,
     topics_per_assortment,
 )
-from recsys.pipeline.event_days import count_events, days_before
+from recsys.pipeline.event_days import count_clicks, days_before
 from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.steps.sets import load_sets
 from recsys.pipeline.steps.topics import load_mixtures, load_model, load_vocabulary
@@ -31,8 +31,8 @@ def jaccard(task: Task) -> Outcome:
     pairs = {
         pair for seed, members in zip(sets.seed, sets.members, strict=True) for pair in scored_pairs(seed, members)
     }
-    logged = count_events(days)
-    if not pairs or not logged.keys() & {"view", "compare"}:
+    logged = count_clicks(days)
+    if not pairs or not logged:
         return Outcome("no clicks in the last two months, or no pairs, so Jaccard is not measured", {"clicks": 0})
 
     from recsys.pipeline.steps.event_window import event_window
@@ -46,7 +46,7 @@ def jaccard(task: Task) -> Outcome:
         scored = to_pandas(session_jaccard(clicks(only(events, pieces(load_kinds(task.inputs["verticals"])))), asked))
     scored.to_parquet(task.output / _JACCARD)
     summary = f"{np.sum(scored.jaccard > 0):,} of {len(scored):,} pairs were clicked together in {len(days)} days"
-    return Outcome(summary, {"clicks": logged["view"] + logged["compare"]})
+    return Outcome(summary, {"clicks": logged})
 
 
 def evaluate(task: Task) -> Outcome:

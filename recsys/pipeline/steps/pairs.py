@@ -9,7 +9,7 @@ from scipy import sparse
 from recsys.alternatives.sampling import is_enough, pair_graph
 from recsys.evaluation.alternatives import MAX_CASES, TEST_DAYS
 from recsys.pipeline.artefacts import Artefact
-from recsys.pipeline.event_days import Day, count_events, days_before
+from recsys.pipeline.event_days import Day, count_clicks, count_events, days_before
 from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import log
@@ -19,13 +19,13 @@ _NAMES = {"compare": "co-compared", "view": "co-viewed"}
 
 
 def load_graph(pairs: Artefact, held_out: bool) -> sparse.csr_array:
-    """With `held_out`, only the sessions before the evaluation's two weeks."""
+    """Compared pairs, joined by co-viewed ones while those are too few to train on.
+
+    With `held_out`, only the sessions before the evaluation's two weeks count.
+    """
     table = pd.read_parquet(pairs.path / _PAIRS)
-    return _graph(table, "earlier" if held_out else "sessions", pairs.facts["products"], pairs.facts["min_coviews"])
-
-
-def _graph(table: pd.DataFrame, counted: str, products: int, min_coviews: int) -> sparse.csr_array:
-    """Compared pairs, joined by co-viewed ones while those are too few to train on."""
+    counted = "earlier" if held_out else "sessions"
+    products, min_coviews = pairs.facts["products"], pairs.facts["min_coviews"]
     used = table[(table.event == "compare") & (table[counted] > 0)]
     if not is_enough(_linked(used), products):
         used = pd.concat([used, table[(table.event == "view") & (table[counted] >= min_coviews)]])
@@ -46,7 +46,7 @@ def count(task: Task) -> Outcome:
     test_start = task.date - timedelta(TEST_DAYS)
     found: dict[str, pd.DataFrame] = {}
     cases = None
-    if count_events(days).keys() & {"view", "compare"}:
+    if count_clicks(days):
         found, cases = _with_spark(task, days, ids, test_start)
     tables = [table.assign(event=event) for event, table in found.items()]
     pairs = pd.concat(tables) if tables else pd.DataFrame(columns=["event", "a", "b", "sessions", "earlier"])
