@@ -1,5 +1,6 @@
 """Prices are whole numbers of ten-thousandths inside the package, so that sums and budgets are exact."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 
 UNITS = 10_000
@@ -14,6 +15,12 @@ def to_units(amount: Decimal) -> int:
 
 def to_amount(units: int) -> float | None:
     return None if units == NO_PRICE else units / UNITS
+
+
+def total(amounts: Sequence[float | None]) -> float | None:
+    """The exact sum, or None if a price is missing."""
+    units = [to_units(Decimal(repr(amount))) for amount in amounts if amount is not None]
+    return to_amount(sum(units)) if len(units) == len(amounts) else None
 
 
 def spell(amount: float | None) -> str:

@@ -82,7 +82,7 @@ def refresh_dag(pipeline: str, path: str, config: Config, doc: str | None) -> DA
                 pipeline=pipeline,
                 doc_md=f"{step.doc} Needs: {step.resource}.",
                 outlets=[Asset(f"{dag.dag_id}_version")] if step.name == PUBLISH else [],
-                **{key: value for key, value in on_gpu.items() if value and step.resource == "gpu"},
+                **{key: value for key, value in on_gpu.items() if value and step.uses_gpu(config)},
             )
             task.set_upstream([dag.get_task(name) for name in step.inputs] or wait)
     return dag

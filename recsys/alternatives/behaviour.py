@@ -5,7 +5,7 @@ from scipy import sparse
 
 from recsys.alternatives.likeness import Features, Vectors, Words, of_both, unit_rows
 from recsys.alternatives.links import MAX_LINKS, Links
-from recsys.alternatives.matrices import largest, row_dots, top_products, values_at
+from recsys.matrices import largest, row_dots, top_products, values_at
 
 _TWO_STEP_CANDIDATES, _TWO_STEP_REACH = 80, 100
 _LENDERS, _BORROWED_LINKS, _BORROWED_CANDIDATES, _BORROWER_CANDIDATES = 15, 150, 40, 20

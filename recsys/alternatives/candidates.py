@@ -10,8 +10,8 @@ from scipy import sparse
 from recsys.alternatives.behaviour import Behaviour, Borrowed
 from recsys.alternatives.likeness import Facts, Features, Signal, Vectors, Words
 from recsys.alternatives.links import Links
-from recsys.alternatives.matrices import values_at
 from recsys.alternatives.texts import ProductTexts
+from recsys.matrices import values_at
 from recsys.progress import blocks
 
 NETWORK, TEXT, PHOTOS = "network", "text", "photos"

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys.alternatives.matrices import values_at
 from recsys.alternatives.sampling import pair_graph
+from recsys.matrices import values_at
 from recsys.money import NO_PRICE
 
 # Where purchases say nothing: a product of another category, at a fraction of the price, is an accessory.

@@ -11,9 +11,9 @@ from sklearn.preprocessing import normalize
 
 from recsys.alternatives.baselines import attribute_vectors
 from recsys.alternatives.complements import log_prices
-from recsys.alternatives.matrices import largest, row_dots, top_products, vector_dots, without_diagonal
 from recsys.alternatives.neighbors import NOTHING, nearest
 from recsys.alternatives.texts import ProductTexts
+from recsys.matrices import largest, row_dots, top_products, vector_dots, without_diagonal
 from recsys.money import NO_PRICE
 
 Features = Mapping[str, np.ndarray]

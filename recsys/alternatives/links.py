@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 from recsys.alternatives.complements import Complements, graph_of
-from recsys.alternatives.matrices import largest, values_at
 from recsys.alternatives.reasons import Reason
 from recsys.alternatives.sampling import is_enough, pair_graph
+from recsys.matrices import largest, values_at
 
 # In compares: one compare is evidence enough, and so are two sessions of other kinds that chance does not explain.
 SWITCH, COVIEW, LEAST_EVIDENCE = 0.25, 0.25, 0.4

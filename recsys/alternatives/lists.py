@@ -8,10 +8,10 @@ import pandas as pd
 from recsys.alternatives.candidates import PHOTOS, TEXT, Pairs, candidate_pairs
 from recsys.alternatives.likeness import Signal
 from recsys.alternatives.links import Links
-from recsys.alternatives.matrices import values_at
 from recsys.alternatives.neighbors import NOTHING, Lists
 from recsys.alternatives.ranker import CutOffs
 from recsys.alternatives.reasons import Reason
+from recsys.matrices import values_at
 
 # With nothing to validate on, this is a judgement: about what two titles score that share one word in four.
 CONTENT_CUT_OFFS = CutOffs(0.15, 0.15)

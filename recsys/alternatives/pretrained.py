@@ -11,14 +11,13 @@ from sklearn.preprocessing import normalize
 from recsys.device import use_gpu
 from recsys.errors import BadInput, Failure
 from recsys.ingest.catalog import attribute_columns, joined_text
+from recsys.matrices import is_placeholder
 from recsys.progress import blocks, log
 from recsys.vector_cache import VectorCache
 
 Encoder = Callable[[list[str]], np.ndarray]
 MAX_TOKENS, MAX_CHARACTERS = 128, 2000
 PHOTO_DIMENSIONS = 128
-# A picture that this many products show says "no photo yet".
-PLACEHOLDER_PRODUCTS = 10
 _TEXTS_PER_BLOCK = 2048
 
 
@@ -70,8 +69,7 @@ def photo_vectors(
         np.add.at(sums, owners[photo], means.astype(np.float32) @ projection)
         np.add.at(counts, owners[photo], 1)
     vectors = sums / np.maximum(counts, 1)
-    _, picture, shown_by = np.unique(vectors[:, :2], axis=0, return_inverse=True, return_counts=True)
-    return _centred(vectors, (counts[:, 0] > 0) & (shown_by[picture.ravel()] < PLACEHOLDER_PRODUCTS))
+    return _centred(vectors, (counts[:, 0] > 0) & ~is_placeholder(vectors, np.arange(products)))
 
 
 def _centred(vectors: np.ndarray, is_described: np.ndarray) -> np.ndarray:

@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from recsys.alternatives.candidates import Pairs, candidate_pairs, content_scores
 from recsys.alternatives.likeness import Signal
 from recsys.alternatives.links import HIDDEN_LINKS, Links
-from recsys.alternatives.matrices import values_at
+from recsys.matrices import values_at
 
 MAX_ANCHORS = 20_000
 VALIDATION_SHARE = 0.15

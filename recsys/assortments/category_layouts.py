@@ -1,18 +1,17 @@
 """The layout of a set where no room is configured: each category is a vertical."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache
-from itertools import chain, islice, zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from recsys.assortments.bundle import Bundle
-from recsys.assortments.distance import Pool
+from recsys.assortments.cheapest import cheapest_filling
 from recsys.assortments.layout import Layout, Slot
+from recsys.assortments.problem import Brief
 from recsys.errors import BadInput, suggestion
-from recsys.money import NO_PRICE
 
 ANY_PRODUCT = "any product"
 
@@ -32,45 +31,47 @@ class CategoryLayouts:
     name: str | None = None
 
     def __init__(self, bundle: Bundle) -> None:
-        self._points, self._set_size = bundle.points, bundle.set_size
-        self._prices = bundle.products.price.to_numpy()
+        self._set_size = bundle.set_size
         self._categories = bundle.products.category.to_numpy()
         candidates = bundle.products[bundle.products.is_candidate]
-        self._everything = Pool(bundle.points, candidates.index.to_numpy())
+        self._everything = bundle.pool(candidates.index.to_numpy())
         members = candidates[candidates.category != ""].groupby("category").groups
-        self._pools = {category: Pool(bundle.points, rows.to_numpy()) for category, rows in members.items()}
+        self._pools = {category: bundle.pool(rows.to_numpy()) for category, rows in members.items()}
         self._names = list(self._pools)
-        self._centres = np.array([bundle.points[pool.products].mean(axis=0) for pool in self._pools.values()])
+        self._by_category = np.concatenate([np.empty(0, np.int64), *(pool.products for pool in self._pools.values())])
+        self._starts = np.cumsum([0, *map(len, self._pools.values())])[:-1]
         self._bought_with = bundle.bought_with.groupby("category").other.agg(list).to_dict()
-        self._has_prices = cache(
-            lambda category: bool((self._prices[self._pools[category].products] != NO_PRICE).any())
-        )
 
     def vertical(self, product: int) -> str | None:
         return self._categories[product] or None
 
-    def layouts(self, seed: list[int], counts: Mapping[str, int], budgeted: bool) -> list[Layout]:
+    def layouts(self, brief: Brief, counts: Mapping[str, int], budgeted: bool) -> list[Layout]:
         """One product from each of the few categories that go with the seed's; without categories, any few."""
+        seed = brief.seed
         wanted = max(1, self._set_size - len(seed))
         asked = {self._find(name): count for name, count in counts.items()}
-        layout = [self._asked_slot(category, count, seed) for category, count in asked.items()]
+        layout = [self._asked_slot(category, count, seed, budgeted) for category, count in asked.items()]
         if len(self._pools) < 2 and not asked:
-            wanted = min(wanted, len(self._everything) - int(np.isin(seed, self._everything.products).sum()))
+            wanted = min(wanted, self._everything.stock(seed, budgeted))
             return [[Slot(ANY_PRODUCT, self._everything, wanted, wanted)]]
-        companions = self._companions(seed, {*self._categories[seed], *asked})
-        usable = (category for category in companions if not budgeted or self._has_prices(category))
         wanted = max(0, wanted - sum(slot.max > 0 for slot in layout))
-        return [layout + [Slot(category, self._pools[category], 1, 1) for category in islice(usable, wanted)]]
+        for category in self._companions(brief, {*self._categories[seed], *asked}) if wanted else ():
+            # Not one that holds only variants of what the others need.
+            longer = [*layout, Slot(category, self._pools[category], 1, 1)]
+            if cheapest_filling(longer, brief.prices, brief.groups, brief.groups[seed], budgeted) is not None:
+                layout, wanted = longer, wanted - 1
+                if not wanted:
+                    break
+        return [layout]
 
-    def _companions(self, seed: list[int], taken: set[str]) -> Iterator[str]:
-        """The categories most bought with the seed's, and then the nearest."""
+    def _companions(self, brief: Brief, taken: set[str]) -> Iterator[str]:
+        """The categories most bought with the seed's, and then those whose best product fits it best."""
 
         def nearest() -> Iterator[str]:
-            if self._names:
-                distances = np.square(self._centres - self._points[seed].mean(axis=0)).sum(axis=1)
-                yield from (self._names[index] for index in np.argsort(distances, kind="stable"))
+            best = np.maximum.reduceat(brief.fit[self._by_category], self._starts)
+            yield from (self._names[index] for index in np.argsort(-best, kind="stable"))
 
-        bought = zip_longest(*(self._bought_with.get(category, ()) for category in self._categories[seed]))
+        bought = zip_longest(*(self._bought_with.get(category, ()) for category in self._categories[brief.seed]))
         for category in chain(chain.from_iterable(bought), nearest()):
             if category in self._pools and category not in taken:
                 taken.add(category)
@@ -87,9 +88,9 @@ class CategoryLayouts:
         hint = suggestion(name, self._names) if self._names else "Configure a room, or add categories."
         raise BadInput(f'--count: there is no category "{name}". {hint[:300]}')
 
-    def _asked_slot(self, category: str, count: int, seed: list[int]) -> Slot:
+    def _asked_slot(self, category: str, count: int, seed: list[int], budgeted: bool) -> Slot:
         missing = count - int(np.sum(self._categories[seed] == category))
-        stock = len(np.setdiff1d(self._pools[category].products, seed))
+        stock = self._pools[category].stock(seed, budgeted)
         if not 0 <= missing <= stock:
             raise BadInput(
                 f"--count: ask for {count - missing} to {count - missing + stock} of {category}, not {count}."

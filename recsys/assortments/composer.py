@@ -1,78 +1,140 @@
 """Builds and scores sets from a bundle: the stored ones, and those that a shopper asks for."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from recsys.assortments import greedy
+from recsys.assortments import greedy, knapsack, swaps
 from recsys.assortments.bundle import Bundle
 from recsys.assortments.category_layouts import CategoryLayouts
-from recsys.assortments.distance import Pool, mean_distance, twin_guard
-from recsys.assortments.knapsack import Knapsack
-from recsys.assortments.layout import Layout
+from recsys.assortments.cheapest import cheapest_filling
+from recsys.assortments.distance import Distance
+from recsys.assortments.layout import Layout, Pool
+from recsys.assortments.problem import Brief, Optimiser, Problem, Scorer
 from recsys.assortments.room_layouts import RoomLayouts
+from recsys.assortments.shortlist import DEPTH, Shortlists
+from recsys.assortments.spares import find_spares
+from recsys.assortments.styles import Style
 from recsys.errors import BadInput, suggestion
 from recsys.money import NO_PRICE, spell, to_amount
-from recsys.serving.records import Assortment
+from recsys.serving.records import Assortment, Spare
+
+# The cosine of two appearances from which a shopper would take them for one product.
+LOOK_ALIKE = 0.8
+_FITS_PER_BLOCK = 2**24
+
+
+class Draft(NamedTuple):
+    """A set before it has its spares. `pieces` are those added to the seed, each with the pool that it came from."""
+
+    brief: Brief
+    plan: RoomLayouts | CategoryLayouts
+    budget: int | None
+    pieces: dict[int, Pool]
+    score: float
+
+    @property
+    def products(self) -> list[int]:
+        return [*self.brief.seed, *self.pieces]
+
+
+def _optimiser(scorer: Scorer) -> Optimiser:
+    if not isinstance(scorer, Distance):
+        return knapsack.solve
+    return lambda problem: greedy.solve(problem, scorer) if problem.budget is None else swaps.solve(problem)
 
 
 class Composer:
     """Products are rows of the bundle, and a budget is in money units."""
 
-    def __init__(self, bundle: Bundle) -> None:
+    def __init__(self, bundle: Bundle, optimiser: Optimiser | None = None) -> None:
         self.bundle = bundle
         self.rooms = {name: RoomLayouts(bundle, name) for name in bundle.rooms}
-        self._prices = bundle.products.price.to_numpy()
-        self._has_words = bundle.products.has_words.to_numpy()
+        self._optimiser = optimiser or _optimiser(bundle.scorer)
+        self._crowding = bundle.products.crowding.to_numpy(np.float32)
 
     @cached_property
     def _categories(self) -> CategoryLayouts:
         return CategoryLayouts(self.bundle)
 
-    @cached_property
-    def _guard(self) -> float:
-        return twin_guard(self.bundle.points)
-
-    @cached_property
-    def _spread(self) -> float:
-        return float(self.bundle.points[self._has_words].var(axis=0).sum())
-
     def rank(self, room: list[int], candidates: list[int]) -> np.ndarray:
-        """Minus each candidate's mean distance to the room, which is what Algorithm 1 picks by.
-
-        A product without words sits near the centre, closer to most rooms than a real one. It scores as a random one.
-        """
-        distances = Pool(self.bundle.points, np.array(candidates, np.int64)).distances(room).mean(axis=1)
-        return -(distances + np.where(self._has_words[candidates], 0, self._spread))
+        """Each candidate's mean score with the pieces of the room."""
+        return self.bundle.scorer.scores(candidates, room).mean(axis=1)
 
     def compose(
         self,
         seed: list[int],
-        reason: str,
         room: str | None = None,
         budget: int | None = None,
         counts: Mapping[str, int] | None = None,
+        style: Style | None = None,
     ) -> Assortment:
-        seed = list(dict.fromkeys(seed))
-        plan = self._plan(seed, room)
-        layouts = plan.layouts(seed, counts or {}, budgeted=budget is not None)
-        points = self.bundle.points
-        if budget is None:
-            sets = (seed + greedy.assemble(seed, layout) for layout in layouts)
-            products = min(sets, key=lambda products: mean_distance(points, products))
-        else:
-            products = seed + self._within(budget, seed, layouts)
-        prices = self._prices[products]
+        [brief] = self.briefs([list(dict.fromkeys(seed))], style)
+        return self.finish(self.draft(brief, room, budget, counts), style=style)
+
+    def briefs(self, seeds: Sequence[list[int]], style: Style | None = None) -> Iterator[Brief]:
+        """Many seeds at once, since one matrix product is much quicker than many."""
+        bundle, size = self.bundle, max(1, _FITS_PER_BLOCK // len(self._crowding))
+        for start in range(0, len(seeds), size):
+            block = seeds[start : start + size]
+            # The seed is repeated, so that it weighs about as much as the style's examples.
+            anchors = [s * max(1, len(style.examples) // len(s)) + style.examples if style else s for s in block]
+            for seed, own, fit in zip(block, anchors, bundle.scorer.fits(anchors), strict=True):
+                fit -= self._crowding
+                shortlists = Shortlists(fit, bundle.prices, bundle.groups)
+                yield Brief(seed, own, bundle.scorer, fit, bundle.prices, bundle.groups, shortlists)
+
+    def draft(
+        self,
+        brief: Brief,
+        room: str | None = None,
+        budget: int | None = None,
+        counts: Mapping[str, int] | None = None,
+        unlike: Collection[int] = (),
+    ) -> Draft:
+        """The best set. It avoids the products `unlike` and their look-alikes, wherever a slot has others.
+
+        Where a vertical can take several forms, the set with most verticals wins, and then the best score.
+        """
+        plan = self._plan(brief.seed, room)
+        drafts = []
+        for problem in self._problems(brief, plan.layouts(brief, counts or {}, budget is not None), budget, unlike):
+            chosen = list(zip(problem.layout, self._optimiser(problem), strict=True))
+            pieces = {piece: slot.pool for slot, products in chosen for piece in products}
+            draft = Draft(brief, plan, budget, pieces, self._score([*brief.seed, *pieces]))
+            drafts.append((len({slot.name for slot, products in chosen if products}), draft.score, draft))
+        return max(drafts, key=lambda ranked: ranked[:2])[2]
+
+    def finish(self, draft: Draft, reason: str | None = None, style: Style | None = None) -> Assortment:
+        bundle, products = self.bundle, draft.products
+        prices = bundle.prices[products].tolist()
+        slack = None if draft.budget is None else draft.budget - sum(prices)
+        spares = find_spares(draft.brief, draft.pieces, slack, bundle.spares)
+        style = style or bundle.styles.of(products)
         return Assortment(
-            seed=[self.bundle.ids[product] for product in seed],
-            items=[self.bundle.ids[product] for product in products],
-            price=None if NO_PRICE in prices else to_amount(int(prices.sum())),
-            verticals=[plan.vertical(product) for product in products],
-            room=plan.name,
-            score=round(-mean_distance(points, products), 6),
-            reason=reason,
+            seed=[bundle.ids[product] for product in draft.brief.seed],
+            items=[bundle.ids[product] for product in products],
+            price=None if NO_PRICE in prices else to_amount(sum(prices)),
+            budget=None if draft.budget is None else to_amount(draft.budget),
+            verticals=[draft.plan.vertical(product) for product in products],
+            prices=[to_amount(price) for price in prices],
+            spares=[
+                [Spare(bundle.ids[spare], to_amount(int(bundle.prices[spare]))) for spare in spares.get(product, ())]
+                for product in products
+            ],
+            room=draft.plan.name,
+            style=style.name if style else None,
+            score=round(draft.score, 4),
+            reason=reason or bundle.scorer.reason(products),
         )
+
+    def _score(self, products: list[int]) -> float:
+        """The mean over all pairs."""
+        scores = self.bundle.scorer.scores(products, products)
+        return float(scores.sum() - scores.trace()) / max(1, len(products) * (len(products) - 1))
 
     def _plan(self, seed: list[int], room: str | None) -> RoomLayouts | CategoryLayouts:
         """The room that was named, or else the first that has a place for most of the seed."""
@@ -85,26 +147,45 @@ class Composer:
             return self._categories
         return max(self.rooms.values(), key=lambda plan: sum(plan.vertical(product) is not None for product in seed))
 
-    def _within(self, budget: int, seed: list[int], layouts: list[Layout]) -> list[int]:
-        for product in seed:
-            if self._prices[product] == NO_PRICE:
+    def _problems(
+        self, brief: Brief, layouts: list[Layout], budget: int | None, unlike: Collection[int]
+    ) -> list[Problem]:
+        """One for each layout that can be filled."""
+        for product in brief.seed:
+            if budget is not None and brief.prices[product] == NO_PRICE:
                 raise BadInput(
                     f'"{self.bundle.ids[product]}" has no price, so no budget can hold it. Add one, or drop the budget.'
                 )
-        seed_cost = int(self._prices[seed].sum())
-        knapsacks = [Knapsack(self.bundle.points, self._prices, self._guard, seed, layout) for layout in layouts]
-        fillable = [knapsack for knapsack in knapsacks if not knapsack.unfillable]
-        if not fillable:
+        seed_cost = sum(brief.prices[brief.seed].tolist())
+        barred = self._barred(brief, layouts, unlike)
+        problems, totals = [], []
+        for layout in layouts:
+            cheapest = cheapest_filling(layout, brief.prices, brief.groups, barred, budget is not None)
+            if cheapest is not None:
+                totals.append(seed_cost + sum(brief.prices[list(chain(*cheapest))].tolist()))
+                if budget is None or totals[-1] <= budget:
+                    problems.append(Problem(brief, layout, budget and budget - seed_cost, barred, cheapest))
+        if not totals:
+            needed = ", ".join(dict.fromkeys(slot.name for slot in layouts[0] if slot.min))
+            raise BadInput(f"every way to fill {needed} takes two variants of one product. Ask for fewer pieces.")
+        if not problems:
             raise BadInput(
-                f"too few products of {', '.join(knapsacks[0].unfillable)} have a price, so no budget can be met. "
-                "Add prices, or drop the budget."
+                f"a budget of {spell(to_amount(budget or 0))} is too small: the cheapest set around these pieces costs "
+                f"{spell(to_amount(min(totals)))}. Raise the budget to that."
             )
-        least = seed_cost + min(knapsack.least_cost for knapsack in fillable)
-        if least > budget:
-            raise BadInput(
-                f"a budget of {spell(to_amount(budget))} is too small: the cheapest set around these pieces costs "
-                f"{spell(to_amount(least))}. Raise the budget to that."
-            )
-        left = budget - seed_cost
-        packings = (knapsack.solve(left) for knapsack in fillable if knapsack.least_cost <= left)
-        return max(packings, key=lambda packing: packing.value).products
+        return problems
+
+    def _barred(self, brief: Brief, layouts: list[Layout], unlike: Collection[int]) -> np.ndarray:
+        """The groups of the seed, and those to avoid."""
+        own = brief.groups[brief.seed]
+        barred, appearances = [own], self.bundle.appearances
+        used = list(unlike)
+        for slot in {slot.pool: slot for slot in chain(*layouts)}.values() if unlike else ():
+            listed = brief.shortlists.best(slot.pool, own, None, DEPTH)
+            is_stale = (appearances[listed] @ appearances[used].T > LOOK_ALIKE).any(axis=1)
+            is_stale |= (brief.groups[listed, None] == brief.groups[used]).any(axis=1)
+            earlier = [product for product in used if slot.pool.holds(product)]
+            stale = brief.groups[[*listed[is_stale], *earlier]]
+            if len(set(brief.groups[listed].tolist()).difference(stale.tolist())) >= slot.max:
+                barred.append(stale)
+        return np.concatenate(barred)

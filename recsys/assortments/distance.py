@@ -1,12 +1,22 @@
 """The paper's distance between products, learned from baskets (Iqbal et al., section 3.4)."""
 
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Self
 
 import numpy as np
+from safetensors.numpy import load_file, save_file
 from scipy import sparse
+
+from recsys.assortments.layout import Pool
+from recsys.assortments.problem import Brief, Rows
 
 # A tenth of the usual distance. Twins then count as ten ordinary pairs, and not as infinitely many.
 TWIN_GUARD = 0.1
+CLOSE = "close in style"
+_FILE = "distance.safetensors"
+_FIRST_FEW = 8
 
 
 def basket_covariance(mixtures: np.ndarray, baskets: sparse.csr_array) -> np.ndarray:
@@ -30,48 +40,51 @@ def to_points(mixtures: np.ndarray, covariance: np.ndarray) -> np.ndarray:
     return ((mixtures - mixtures.mean(axis=0)) @ np.linalg.cholesky(covariance)).astype(np.float32)
 
 
-class Pool:
-    """Products to choose from, in ascending order, with their points side by side in memory."""
+class Distance:
+    """The paper's scorer: a score is minus d, and the knapsack sums 1/d."""
 
-    def __init__(self, points: np.ndarray, products: np.ndarray) -> None:
-        self.products = products
-        self._all_points = points
+    def __init__(self, points: np.ndarray, has_words: np.ndarray) -> None:
+        self._points, self._has_words = points, has_words
+        self._norms = np.square(points, dtype=np.float64).sum(axis=1)
+        self._guard = max(TWIN_GUARD * 2 * float(points.var(axis=0).sum()), 1e-9)
+        # A product without words sits near the centre, closer to most than a real one. It scores as a random one.
+        self._handicap = np.where(has_words, 0, points[has_words].var(axis=0).sum() if has_words.any() else 0)
+        self._side_by_side = cache(lambda pool: (points[pool.products].astype(np.float64), self._norms[pool.products]))
 
-    def __len__(self) -> int:
-        return len(self.products)
+    def save(self, folder: Path) -> None:
+        save_file({"points": self._points, "has_words": self._has_words}, folder / _FILE)
 
-    @cached_property
-    def _points(self) -> np.ndarray:
-        return self._all_points[self.products].astype(np.float64)
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        return cls(**load_file(folder / _FILE))
 
-    @cached_property
-    def _norms(self) -> np.ndarray:
-        return np.square(self._points).sum(axis=1)
+    def scores(self, products: Rows, others: Rows) -> np.ndarray:
+        dots = self._points[products].astype(np.float64) @ self._points[others].astype(np.float64).T
+        distances = np.maximum(self._norms[products, None] - 2 * dots + self._norms[others], 0)
+        return -(distances + self._handicap[products, None])
 
-    def distances(self, others: np.ndarray | list[int]) -> np.ndarray:
-        """d from each of the pool to each of `others`."""
-        points = self._all_points[others].astype(np.float64)
-        return np.maximum(self._norms[:, None] - 2 * (self._points @ points.T) + np.square(points).sum(axis=1), 0)
+    def fits(self, anchors: Sequence[Sequence[int]]) -> np.ndarray:
+        centres = np.array([self._points[list(rows)].mean(axis=0) for rows in anchors])
+        norms = np.array([[self._norms[list(rows)].mean()] for rows in anchors], np.float32)
+        return 2 * centres @ self._points.T - norms - (self._norms + self._handicap).astype(np.float32)
 
-    def nearest(self, others: list[int], count: int) -> list[int]:
-        """The `count` products nearest in sum to `others`, which are never among them."""
+    def alone(self, products: Rows, brief: Brief) -> np.ndarray:
+        return self.together(products, brief.anchors, brief).sum(axis=1)
+
+    def together(self, products: Rows, others: Rows, brief: Brief) -> np.ndarray:
+        return 1 / (self._guard - self.scores(products, others))
+
+    def reason(self, products: list[int]) -> str:
+        return CLOSE
+
+    def nearest(self, pool: Pool, others: list[int]) -> Iterator[int]:
+        """The pool's products, nearest in sum to `others` first. Most callers stop early, so it sorts as it goes."""
+        points, norms = self._side_by_side(pool)
         # The sum of squared distances ranks as the squared distance to the centre does.
-        cost = self._norms - 2 * (self._points @ self._all_points[others].mean(axis=0, dtype=np.float64))
-        depth = min(count + len(others), len(cost))
-        if depth == 0:
-            return []
-        close = np.flatnonzero(cost <= np.partition(cost, depth - 1)[depth - 1])
-        ranked = self.products[close[np.argsort(cost[close], kind="stable")[:depth]]]
-        return [product for product in ranked.tolist() if product not in others][:count]
-
-
-def mean_distance(points: np.ndarray, products: list[int]) -> float:
-    """Over all pairs of a set."""
-    if len(products) < 2:
-        return 0.0
-    return float(2 * points[products].var(axis=0, ddof=1, dtype=np.float64).sum())
-
-
-def twin_guard(points: np.ndarray) -> float:
-    """What to add to d before taking 1/d."""
-    return max(TWIN_GUARD * 2 * float(points.var(axis=0).sum()), 1e-9)
+        cost = norms - 2 * (points @ self._points[others].mean(axis=0, dtype=np.float64))
+        done = 0
+        while done < len(cost):
+            depth = min(_FIRST_FEW * (done + 1), len(cost))
+            close = np.flatnonzero(cost <= np.partition(cost, depth - 1)[depth - 1])
+            yield from pool.products[close[np.argsort(cost[close], kind="stable")[done:depth]]].tolist()
+            done = depth

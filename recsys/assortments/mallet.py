@@ -16,14 +16,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys.assortments.topics import TopicModel
+from recsys.assortments.topics import BETA, TopicModel
 from recsys.config.settings import Topics
 from recsys.errors import Failure
 from recsys.java import find_java
 from recsys.progress import Progress
 
-# Mallet ignores its --beta option and uses this.
-BETA = 0.01
 _SWEEPS_PER_LINE = 10
 
 

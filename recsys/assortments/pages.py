@@ -1,20 +1,37 @@
-"""Which stored sets show on which product's page."""
+"""The stored sets of one seed, which a product's page shows side by side."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
+
+from recsys.assortments.composer import Composer, Draft
+from recsys.assortments.problem import Brief
+from recsys.errors import BadInput
 
 
-def sets_by_product(
-    owners: Sequence[Sequence[int]], seeds: Sequence[Sequence[int]], members: Sequence[Sequence[int]], keep: int
-) -> dict[int, list[int]]:
-    """For each product, the positions of its sets: all those built for it, then up to `keep` in all that hold it."""
-    shown: dict[int, list[int]] = defaultdict(list)
-    for position, products in enumerate(owners):
-        for product in products:
-            shown[product].append(position)
-    for holders in (seeds, members):
-        for position, products in enumerate(holders):
-            for product in products:
-                if len(shown[product]) < keep and position not in shown[product]:
-                    shown[product].append(position)
-    return dict(shown)
+def _differs(draft: Draft, page: list[Draft]) -> bool:
+    """Whether at least half of the pieces around the seed are new, against each set of the page."""
+    groups = set(draft.brief.groups[list(draft.pieces)].tolist())
+    shared = (len(groups.intersection(draft.brief.groups[list(other.pieces)].tolist())) for other in page)
+    return bool(groups) and 2 * max(shared, default=0) <= len(groups)
+
+
+def fill_page(composer: Composer, brief: Brief, room: str | None, keep: int, budgets: Sequence[int]) -> list[Draft]:
+    """Up to `keep` sets with no budget, best first, and then one for each budget that the seed allows, ascending."""
+
+    def another(budget: int | None) -> Draft | None:
+        with suppress(BadInput):  # the budget is too small for other pieces
+            draft = composer.draft(brief, room, budget, unlike={piece for shown in page for piece in shown.pieces})
+            return draft if _differs(draft, page) else None
+        return None
+
+    page = [composer.draft(brief, room)]
+    for budget in sorted(set(budgets)):
+        with suppress(BadInput):  # the seed has no price, or leaves too little
+            best = composer.draft(brief, room, budget)
+            other = None if _differs(best, page) else another(budget)
+            page.append(other if other and len(other.pieces) >= len(best.pieces) else best)
+    for _ in range(keep - 1):
+        if (draft := another(None)) is None:
+            break
+        page.append(draft)
+    return sorted((draft for draft in page if draft.pieces), key=lambda draft: draft.budget or 0)

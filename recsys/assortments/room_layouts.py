@@ -7,8 +7,8 @@ from itertools import chain, product
 import numpy as np
 
 from recsys.assortments.bundle import Bundle
-from recsys.assortments.distance import Pool
-from recsys.assortments.layout import Layout, Slot
+from recsys.assortments.layout import Layout, Pool, Slot
+from recsys.assortments.problem import Brief
 from recsys.errors import BadInput, suggestion
 
 
@@ -16,24 +16,24 @@ class RoomLayouts:
     def __init__(self, bundle: Bundle, name: str) -> None:
         self.name: str | None = name
         self.room = bundle.rooms[name]
-        self._points = bundle.points
+        self._bundle = bundle
         self._kinds = bundle.kinds[name].to_numpy()
         self._vertical_of = {kind: vertical for vertical in self.room.verticals for kind in self.room.kinds(vertical)}
         offered = bundle.kinds[name].where(bundle.products.is_candidate)
-        self._pools = {kind: Pool(bundle.points, np.flatnonzero(offered == kind)) for kind in self._vertical_of}
+        self._pools = {kind: bundle.pool(np.flatnonzero(offered == kind)) for kind in self._vertical_of}
 
     def vertical(self, product: int) -> str | None:
         return self._vertical_of.get(self._kinds[product])
 
     def pool(self, vertical: str) -> Pool:
         parts = [self._pools[kind].products for kind in self.room.kinds(vertical)]
-        return Pool(self._points, np.sort(np.concatenate(parts)))
+        return self._bundle.pool(np.sort(np.concatenate(parts)))
 
-    def layouts(self, seed: list[int], counts: Mapping[str, int], budgeted: bool) -> list[Layout]:
+    def layouts(self, brief: Brief, counts: Mapping[str, int], budgeted: bool) -> list[Layout]:
         """One layout for each way to form the verticals that are sets, such as a sectional or a sofa and loveseat."""
         for name in counts.keys() - self.room.verticals.keys():
             raise BadInput(f'--count: {self.name} has no vertical "{name}". {suggestion(name, self.room.verticals)}')
-        ways = [self._ways(name, seed, counts.get(name), budgeted) for name in self.room.verticals]
+        ways = [self._ways(name, brief.seed, counts.get(name), budgeted) for name in self.room.verticals]
         return [list(chain(*choice)) for choice in product(*ways)]
 
     def _ways(self, name: str, seed: list[int], count: int | None, budgeted: bool) -> list[Layout]:
@@ -43,9 +43,7 @@ class RoomLayouts:
         owned = Counter(self._kinds[product] for product in own)
         if count is not None and max(owned.values(), default=0) > count:
             raise BadInput(f"--count {name}={count}: the pieces given already hold more. Raise the count, or drop one.")
-        stock = {kind: len(self._pools[kind]) for kind in self.room.kinds(name)}
-        for piece in own:
-            stock[self._kinds[piece]] -= piece in self._pools[self._kinds[piece]].products
+        stock = {kind: self._pools[kind].stock(seed, budgeted) for kind in self.room.kinds(name)}
 
         def formed(form: tuple[str, ...], sets: int) -> Layout | None:
             needed = Counter(form * sets)
@@ -69,6 +67,7 @@ class RoomLayouts:
             wanted = min(most - len(own), stock[name])
             return [[Slot(name, self._pools[name], max(0, least - len(own)), wanted)] if wanted > 0 else []]
         raise BadInput(
-            f"{self.name} needs {least} of {name}, but only {sum(stock.values()) + len(own)} can be offered. "
+            f"{self.name} needs {least} of {name}, but only {sum(stock.values()) + len(own)} can be offered"
+            f"{' with a price, as a budget requires' if budgeted else ''}. "
             f"Ask for fewer, or change rooms.{self.name}.verticals.{name}."
         )

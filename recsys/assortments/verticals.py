@@ -24,10 +24,14 @@ class _Match(NamedTuple):
     phrase: Words
 
 
+@lru_cache(100_000)
+def stem(word: str) -> str:
+    """Without an English plural."""
+    return re.sub(r"(?<=ch|sh|ss)es$|(?<=\w\w[^s])s$", "", word)
+
+
 def _stems(text: str) -> Words:
-    return tuple(
-        re.sub(r"(?<=ch|sh|ss)es$|(?<=\w\w[^s])s$", "", word) for word in words(_LIST_MARKS.sub(" and ", text))
-    )
+    return tuple(map(stem, words(_LIST_MARKS.sub(" and ", text))))
 
 
 class _Phrases:

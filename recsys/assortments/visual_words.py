@@ -1,14 +1,15 @@
 """A product's visual words: the ResNet channels that any of its photos excites (Iqbal et al., section 3.2)."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from recsys.assortments.looks import colour_histogram
 from recsys.assortments.photos import BrokenPhoto, decode_photo, read_photo
 from recsys.ingest.set_aside import SetAside
 from recsys.places import locate
@@ -22,8 +23,14 @@ CHANNELS = 256 + 512 + 1024 + 1024
 _PHOTOS_PER_BLOCK = 256
 
 
+class Photo(NamedTuple):
+    position: int
+    means: np.ndarray
+    colours: np.ndarray
+
+
 class PhotoReader:
-    """Channel means for photos. The network is loaded only when a photo is not in the cache."""
+    """Channel means and colours of photos. The network is loaded only when a photo is not in the cache."""
 
     def __init__(self, load_network: Callable[[], "ChannelMeans"], cache: VectorCache) -> None:
         self._load_network, self._cache = load_network, cache
@@ -34,8 +41,8 @@ class PhotoReader:
     def network(self) -> "ChannelMeans":
         return self._load_network()
 
-    def means(self, paths: Sequence[str]) -> Iterator[tuple[int, np.ndarray]]:
-        """The position and channel means of each photo that is not broken."""
+    def read(self, paths: Sequence[str]) -> Iterator[Photo]:
+        """Each photo that is not broken."""
         with ThreadPoolExecutor() as threads:
             for block in blocks("reading photos", len(paths), _PHOTOS_PER_BLOCK):
                 hashes, contents = {}, {}
@@ -53,7 +60,7 @@ class PhotoReader:
                 known |= self._cache.find(new)
                 for position, sha256 in hashes.items():
                     if sha256 in known:
-                        yield position, known[sha256]
+                        yield Photo(position, known[sha256][:CHANNELS], known[sha256][CHANNELS:])
                     else:
                         self.set_aside.append(SetAside(paths[position], problems[sha256]))
 
@@ -70,12 +77,13 @@ class PhotoReader:
                     problems[sha256] = str(problem)
 
         photos = decoded()
-        means: dict[bytes, np.ndarray] = {}
+        vectors: dict[bytes, np.ndarray] = {}
         for first in photos:
             hashes, pixels = zip(first, *islice(photos, self.network.batch - 1), strict=True)
-            means.update(zip(hashes, self.network(np.stack(pixels)), strict=True))
-        self._cache.add(means)
-        self.computed += len(means)
+            both = np.hstack([self.network(np.stack(pixels)), [colour_histogram(photo) for photo in pixels]])
+            vectors.update(zip(hashes, both, strict=True))
+        self._cache.add(vectors)
+        self.computed += len(vectors)
         return problems
 
 
@@ -87,10 +95,10 @@ def calibrate(means: np.ndarray, active_share: float) -> np.ndarray:
 
 
 def packed_words(
-    photos: Iterator[tuple[int, np.ndarray]], owners: Sequence[Sequence[int]], products: int, thresholds: np.ndarray
+    photos: Iterable[Photo], owners: Sequence[Sequence[int]], products: int, thresholds: np.ndarray
 ) -> np.ndarray:
     """A row of bits for each product: the union of its photos' words. `owners` lists each photo's products."""
     bits = np.zeros((products, CHANNELS // 8), np.uint8)
-    for photo, means in photos:
+    for photo, means, _ in photos:
         bits[list(owners[photo])] |= np.packbits(means > thresholds)
     return bits

@@ -1,4 +1,4 @@
-"""compose and rank, which read the live version's bundle."""
+"""compose, styles and rank, which read the live version's bundle."""
 
 from argparse import Namespace
 from collections.abc import Collection, Sequence
@@ -48,13 +48,33 @@ def compose(arguments: Namespace) -> None:
         reader = LiveReader(store, "assortments")
         composer = _composer(config, reader, store.unavailable())
         seed = composer.bundle.rows(arguments.items)
-        assortment = composer.compose(
-            seed, "chosen by the shopper", arguments.room, arguments.budget, _counts(arguments.count)
-        )
+        style = None if arguments.style is None else composer.bundle.styles.find(arguments.style)
+        assortment = composer.compose(seed, arguments.room, arguments.budget, _counts(arguments.count), style)
         if arguments.json:
             print_json(assortment)
         else:
             print_assortment(assortment, reader)
+
+
+def styles(arguments: Namespace) -> None:
+    config = arguments.file.load()
+    with open_store(config) as store:
+        bundle = _composer(config, LiveReader(store, "assortments")).bundle
+    described = [
+        {
+            "number": style.topic,
+            "name": style.name,
+            "words": style.words,
+            "examples": [bundle.ids[e] for e in style.examples],
+        }
+        for style in bundle.styles.all
+    ]
+    if arguments.json:
+        print_json(described)
+        return
+    for style in bundle.styles.all:
+        example = bundle.products.title[style.examples[0]]
+        print(f"{style.topic:>4}  {' '.join(style.words) or style.name}  (such as {example})")
 
 
 def rank(arguments: Namespace) -> None:

@@ -87,6 +87,9 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     compose.add_argument("--budget", type=_budget, metavar="N", help="for the whole set, the given pieces included")
     compose.add_argument("--count", type=_assignment, action="append", default=[], metavar="VERTICAL=N")
     compose.add_argument("--room", help="default: the one with a place for most of the pieces")
+    compose.add_argument("--style", help="a number or words from `recsys styles`")
+
+    styles = command("styles", "composing:styles", "list the styles that a set can be asked for in")
 
     rank = command("rank", "composing:rank", "score how well candidates fit rooms")
     rank.add_argument("questions", type=Path, metavar="IN.jsonl")
@@ -100,7 +103,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     retention = command("retention", "versions:retention", "remove old versions and artefacts, and erased events")
     retention.add_argument("--dry-run", action="store_true", help="only say what would be removed")
 
-    for printer in (evaluate, show, compose, versions):
+    for printer in (evaluate, show, compose, styles, versions):
         printer.add_argument("--json", action="store_true")
 
     arguments = parser.parse_args(argv, Namespace(config=Path("recsys.toml")))

@@ -20,11 +20,14 @@ def _product(listing: Listing) -> str:
 
 def print_assortment(assortment: Assortment, reader: LiveReader) -> None:
     total = "some pieces have no price" if assortment.price is None else f"total {spell(assortment.price)}"
-    print(f"{assortment.room or 'set'}: {total}; seed (*): {assortment.reason}")
+    budget = "" if assortment.budget is None else f" of {spell(assortment.budget)}"
+    style = f"; style: {assortment.style}" if assortment.style else ""
+    print(f"{assortment.room or 'set'}: {total}{budget}{style}; {assortment.reason}")
     width = max(len(vertical or "") for vertical in assortment.verticals)
-    for item_id, vertical in zip(assortment.items, assortment.verticals, strict=True):
+    for item_id, vertical, spares in zip(assortment.items, assortment.verticals, assortment.spares, strict=True):
         mark = "*" if item_id in assortment.seed else " "
-        print(f"  {mark} {vertical or '':<{width}}  {_product(reader.listing(item_id))}")
+        instead = f"  (spares: {', '.join(spare.item_id for spare in spares)})" if spares else ""
+        print(f"  {mark} {vertical or '':<{width}}  {_product(reader.listing(item_id))}{instead}")
 
 
 def show(arguments: Namespace) -> None:
@@ -46,4 +49,4 @@ def show(arguments: Namespace) -> None:
         if not results and arguments.pipeline == "alternatives":
             print("No alternatives: it has no text, or no available product passes alternatives.min_score.")
         elif not results:
-            print("No stored assortment holds it. `recsys compose` builds one around it.")
+            print("It has no stored assortment. `recsys compose` builds one around any product.")

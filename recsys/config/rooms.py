@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, StringConstraints, model_validator
 
-from recsys.config.section import Name, Section
+from recsys.config.section import Budgets, Name, Section
 from recsys.errors import suggestion
 
 Phrase = Annotated[str, StringConstraints(pattern=r"\w")]
@@ -36,7 +36,8 @@ class Vertical(Section):
 
 class Room(Section):
     verticals: dict[Name, Vertical] = Field(min_length=1)
-    seed: tuple[Name, ...] = Field(min_length=1, max_length=2)
+    seed: tuple[Name, ...] = Field((), max_length=2)
+    budgets: Budgets | None = None
     exclude: tuple[Phrase, ...] = ()
     accessories: tuple[Phrase, ...] = ()
 

@@ -1,5 +1,6 @@
 """What every table of the config has in common."""
 
+from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidato
 
 from recsys.errors import BadInput
 from recsys.hdfs import SCHEME
+from recsys.money import MAX_AMOUNT
 from recsys.places import Place, locate
 
 
@@ -39,4 +41,5 @@ def _here_or_on_hdfs(path: object, info: ValidationInfo) -> Place:
 LocalPath = Annotated[Path, AfterValidator(_on_this_machine)]
 SharedPath = Annotated[Place, PlainValidator(_here_or_on_hdfs)]
 Name = Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]{0,39}$")]
+Budgets = Annotated[tuple[Annotated[Decimal, Field(ge=Decimal("0.0001"), le=MAX_AMOUNT)], ...], Field(max_length=10)]
 Share = Annotated[float, Field(ge=0, le=1)]

@@ -2,7 +2,7 @@
 
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
@@ -10,7 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretSt
 from recsys.config.alternatives import Alternatives
 from recsys.config.compute import Compute
 from recsys.config.rooms import MAX_COUNT, Room
-from recsys.config.section import LocalPath, Name, Section, Share, SharedPath
+from recsys.config.section import Budgets, LocalPath, Name, Section, Share, SharedPath
 
 EventName = Literal["view", "compare", "cart", "purchase"]
 CLICKS = ("view", "compare")
@@ -63,12 +63,19 @@ class Signals(Section):
 
 
 class Assortments(Section):
-    recipe: Literal["paper"] = "paper"
+    recipe: Literal["learned", "paper"] = "learned"
     variant: Variant = "multimodal"
     basket_size: tuple[Annotated[int, Field(ge=2)], PositiveInt] = (3, 10)
     set_size: int = Field(4, ge=2, le=MAX_COUNT)
     max_seeds: PositiveInt = 20_000
-    keep: PositiveInt = 5
+    keep: int = Field(3, ge=1, le=10)
+    budgets: Budgets = ()
+    spares: int = Field(2, ge=0, le=10)
+
+    @property
+    def variants(self) -> tuple[Variant, ...]:
+        """Those to build. The paper compares both."""
+        return get_args(Variant) if self.recipe == "paper" else (self.variant,)
 
     @field_validator("basket_size")
     @classmethod
@@ -84,9 +91,11 @@ class Photos(Section):
 
 
 class Topics(Section):
+    engine: Literal["mallet", "matrix"] = "mallet"
     count: int = Field(50, ge=2, le=1000)
     alpha: PositiveFloat = 5.0
     sweeps: PositiveInt = 1000
+    rounds: PositiveInt = 100
     sample: PositiveInt = 5000
 
 

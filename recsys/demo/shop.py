@@ -24,6 +24,7 @@ path = "events.csv"
 
 [rooms.living_room]
 preset = "living_room"
+budgets = [2500, 4000]
 """
 
 

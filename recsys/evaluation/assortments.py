@@ -28,6 +28,16 @@ def assortment_jaccard(
     return float(np.mean(scores)) if scores else None
 
 
+def catalogue_use(seeds: Sequence[Sequence[int]], members: Sequence[Sequence[int]], products: int) -> dict[str, float]:
+    """Of the places outside the seeds: the share of the `products` that is `used` in any, and the share of places
+    that the `busiest` hundredth of the products fills.
+    """
+    added = [np.asarray(pieces[len(seed) :], np.int64) for seed, pieces in zip(seeds, members, strict=True)]
+    uses = np.sort(np.unique_counts(np.concatenate([np.empty(0, np.int64), *added])).counts)
+    products = max(products, len(uses), 1)
+    return {"used": len(uses) / products, "busiest": float(uses[-max(1, products // 100) :].sum() / max(1, uses.sum()))}
+
+
 def main_metric(metrics: Mapping[str, Any]) -> float | None:
     """A variant's Jaccard, if there were enough clicks for a fall in it to mean something."""
     return metrics["jaccard"] if metrics["clicks"] >= MIN_CLICKS_TO_JUDGE else None

@@ -46,6 +46,8 @@ def findings(run: Run) -> Iterator[Finding]:
         "verticals": lambda: run.artefact("verticals").summary,
         "signals": lambda: run.artefact("baskets").summary,
     }
+    if config.topics.engine != "mallet":
+        del checks["mallet"]
     needs = {"photos": {"catalog"}, "verticals": {"catalog"}, "signals": {"events", "catalog", "verticals"}}
     failed: set[str] = set()
     for subject, check in checks.items():

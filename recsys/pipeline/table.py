@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import Literal
 
 from recsys.errors import BadInput, suggestion
@@ -14,6 +15,7 @@ class Step:
     An artefact's key covers the step's `version`, its `settings`, its inputs, its `date` if it has one, and what
     `fingerprint` says about the files that it reads. Raise `version` when the same key would give another result.
     Between retrainings, a step that `ignores_changes` keeps the result that it made for the model date.
+    A step is a "gpu" one too while the setting in `gpu_if` has the value there.
     Functions are named as "module:function" within `recsys.pipeline.steps`.
     """
 
@@ -28,6 +30,10 @@ class Step:
     version: int = 1
     makes_artefact: bool = True
     ignores_changes: bool = False
+    gpu_if: tuple[str, object] | None = None
+
+    def uses_gpu(self, config: object) -> bool:
+        return attrgetter(self.gpu_if[0])(config) == self.gpu_if[1] if self.gpu_if else self.resource == "gpu"
 
 
 _SIGNALS = ("shop.timezone", "signals.history_days", "limits.min_matched_events")
@@ -191,12 +197,13 @@ _ASSORTMENTS = (
     ),
     Step(
         "baskets",
-        "Collects three-month baskets, and the pairs most often clicked or bought together.",
+        "Collects three-month baskets, and what was clicked together.",
         "baskets:collect",
         "spark",
         inputs=("catalog", "verticals", "events"),
-        settings=(*_SIGNALS, "rooms", "assortments.basket_size"),
+        settings=(*_SIGNALS, "assortments.recipe", "assortments.basket_size"),
         date="run",
+        version=2,
     ),
     Step(
         "sample",
@@ -206,11 +213,12 @@ _ASSORTMENTS = (
         inputs=("model_catalog",),
         settings=(*_PHOTOS, "topics.sample"),
         fingerprint="photos:sample_fingerprint",
+        version=2,
         ignores_changes=True,
     ),
     Step(
         "visual_words",
-        "Finds the visual words of every product. Only new photos reach the network.",
+        "Finds the visual words, look and colours of every product. Only new photos reach the network.",
         "photos:visual_words",
         "gpu",
         inputs=("catalog", "sample"),
@@ -219,10 +227,11 @@ _ASSORTMENTS = (
     ),
     Step(
         "topics",
-        "Trains visual LDA and multimodal PolyLDA on the sample, with Mallet.",
+        "Trains visual LDA and multimodal PolyLDA on the sample, with Mallet or as matrix products.",
         "topics:train",
         inputs=("model_catalog", "sample"),
-        settings=("assortments.recipe", "topics", "random_seed"),
+        settings=("topics", "random_seed"),
+        gpu_if=("topics.engine", "matrix"),
     ),
     Step(
         "mixtures",
@@ -232,17 +241,17 @@ _ASSORTMENTS = (
     ),
     Step(
         "bundle",
-        "Learns the distance from baskets, and packs what `compose` and `rank` need.",
-        "sets:bundle",
-        inputs=("catalog", "verticals", "baskets", "mixtures"),
-        settings=("rooms", "assortments.set_size"),
+        "Learns what goes together, and packs what `compose` and `rank` need.",
+        "bundle:pack",
+        inputs=("catalog", "verticals", "baskets", "visual_words", "mixtures"),
+        settings=("random_seed", *(f"assortments.{key}" for key in ("recipe", "variants", "set_size", "spares"))),
     ),
     Step(
         "sets",
-        "Builds an assortment around each seed, for both variants.",
+        "Builds each product's rooms, with no budget and at each budget tier, and their spares.",
         "sets:assemble",
         inputs=("baskets", "bundle"),
-        settings=("assortments.max_seeds",),
+        settings=("assortments.max_seeds", "assortments.keep", "assortments.budgets"),
     ),
     Step(
         "jaccard",
@@ -255,9 +264,9 @@ _ASSORTMENTS = (
     ),
     Step(
         "evaluate",
-        "Reports Jaccard, topics per assortment and each topic's top products, for both variants.",
+        "Reports Jaccard, the share of the catalogue in use, topics per assortment and each topic's top products.",
         "evaluate_assortments:evaluate",
-        inputs=("catalog", "topics", "mixtures", "sets", "jaccard"),
+        inputs=("catalog", "topics", "mixtures", "bundle", "sets", "jaccard"),
     ),
     Step(
         PUBLISH,

@@ -97,7 +97,7 @@ class Task:
         fingerprint = self._fingerprint()
         if self.step.makes_artefact and (artefact := self.reuse(fingerprint)):
             return artefact.id
-        with one_gpu(self.config.compute) if self.step.resource == "gpu" else nullcontext():
+        with one_gpu(self.config.compute) if self.step.uses_gpu(self.config) else nullcontext():
             outcome: Outcome = _function(self.step.function)(self)
         result = outcome.id
         if self.step.makes_artefact:

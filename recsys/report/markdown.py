@@ -69,13 +69,17 @@ def assortments_report(metrics: Mapping[str, Any], topics: Mapping[str, Sequence
     measured = {name: variant for name, variant in metrics.items() if variant}
     sizes = sorted({size for variant in measured.values() for size in variant["topics_per_assortment"]})
 
-    def summary(name: str, variant: Mapping[str, Any] | None) -> list[object]:
-        jaccard = variant["jaccard"] if variant else None
-        return [name, variant["assortments"] if variant else 0, NOT_MEASURED if jaccard is None else f"{jaccard:.5f}"]
+    def summary(name: str, variant: Mapping[str, Any]) -> list[object]:
+        figures = ((variant["jaccard"], ".5f"), (variant["auc"], ".3f"))
+        spelled = (NOT_MEASURED if figure is None else format(figure, spec) for figure, spec in figures)
+        return [name, variant["assortments"], *spelled, *(f"{x:.1%}" for x in variant["catalogue_use"].values())]
 
     sections = [
         "# Assortments",
-        _table(["variant", "assortments", "mean Jaccard"], (summary(*variant) for variant in metrics.items())),
+        _table(
+            ["variant", "assortments", "mean Jaccard", "AUC", "pieces in others' sets", "places of the busiest 1%"],
+            (summary(*variant) for variant in measured.items()),
+        ),
         "## Assortments by their number of topics",
         _table(
             ["topics", *measured],

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from recsys.errors import BadInput
-from recsys.serving.records import Assortment, Listing, Pointer, Version
+from recsys.money import total
+from recsys.serving.records import Assortment, Listing, Pointer, Spare, Version
 from recsys.serving.store import Store
 
 
@@ -23,16 +24,27 @@ def stored_version(store: Store, pipeline: str, version_id: str) -> Version:
     raise BadInput(f'{pipeline} has no version "{version_id}". `recsys versions` lists them.')
 
 
+def _repaired(room: Assortment, unavailable: set[str], page: str) -> Assortment | None:
+    """With a spare for each unavailable piece, or None if one has no spare left."""
+    items, prices, spares = [], [], []
+    for item_id, price, own in zip(room.items, room.prices, room.spares, strict=True):
+        choices = [c for c in (Spare(item_id, price), *own) if c.item_id == page or c.item_id not in unavailable]
+        if not choices:
+            return None
+        items.append(choices[0].item_id)
+        prices.append(choices[0].price)
+        spares.append(choices[1:])
+    return replace(room, items=items, price=total(prices), prices=prices, spares=spares)
+
+
 def _without(listing: Listing, unavailable: set[str]) -> Listing:
-    """An unavailable product keeps its own page. Rooms that hold another one are dropped."""
+    """An unavailable product keeps its own page."""
     if not unavailable:
         return listing
     return replace(
         listing,
         alternatives=[found for found in listing.alternatives if found.other_id not in unavailable],
-        assortments=[
-            found for found in listing.assortments if unavailable.intersection(found.items) <= {listing.item_id}
-        ],
+        assortments=list(filter(None, (_repaired(room, unavailable, listing.item_id) for room in listing.assortments))),
     )
 
 
@@ -48,7 +60,9 @@ class LiveReader:
                 f'unknown item "{item_id}": it was not in the catalogue of version {self.version.id}. '
                 f"Check the id, or run `recsys run {self.version.pipeline}` if the product is new."
             )
-        named = {found.other_id for found in listing.alternatives}.union(*(s.items for s in listing.assortments))
+        named = {found.other_id for found in listing.alternatives}
+        for room in listing.assortments:
+            named.update(room.items, (spare.item_id for spares in room.spares for spare in spares))
         return _without(listing, self._store.unavailable(list(named)) if named else set())
 
     def listings(self) -> Iterator[Listing]:
@@ -56,12 +70,9 @@ class LiveReader:
         return (_without(found, unavailable) for found in self._store.listings(self.version.pipeline, self.version.id))
 
     def assortments(self) -> Iterator[Assortment]:
-        """Each assortment once, though it shows on the pages of several products."""
-        seen = set()
-        unavailable = self._store.unavailable()
+        """Each assortment once, though those of a seed pair may show on both of its pages."""
+        pairs_seen = set()
         for listing in self.listings():
-            for assortment in listing.assortments:
-                identity = (assortment.room, *assortment.seed)
-                if identity not in seen and unavailable.intersection(assortment.items) <= set(assortment.seed):
-                    seen.add(identity)
-                    yield assortment
+            pairs = {(room.room, *room.seed) for room in listing.assortments if len(room.seed) > 1}
+            yield from (room for room in listing.assortments if (room.room, *room.seed) not in pairs_seen)
+            pairs_seen.update(pairs)

@@ -12,14 +12,26 @@ class Alternative(Struct, frozen=True, gc=False):
     reason: str
 
 
+class Spare(Struct, frozen=True, gc=False):
+    item_id: str
+    price: float | None
+
+
 class Assortment(Struct, frozen=True):
-    """A set of products, seed included. `verticals` runs parallel to `items`. A higher `score` fits better."""
+    """A set of products, seed included. `verticals`, `prices` and `spares` run parallel to `items`.
+
+    It keeps its `budget` whichever spares stand in. A higher `score` fits better.
+    """
 
     seed: list[str]
     items: list[str]
     price: float | None
+    budget: float | None
     verticals: list[str | None]
+    prices: list[float | None]
+    spares: list[list[Spare]]
     room: str | None
+    style: str | None
     score: float
     reason: str
 

@@ -2,10 +2,21 @@
 
 from datetime import date
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from recsys.config.settings import CLICKS
+
 BASKET_DAYS = 91
+FOLDS = 4
+# A longer visit is browsing, and says little about any one pair.
+MAX_VISIT_PRODUCTS = 20
+MAX_VISITS = 500_000
+
+
+def _fold(user: Column, session: Column) -> Column:
+    """One for all that a shopper did, so that a model can be tested on shoppers whom it has not seen."""
+    return F.pmod(F.xxhash64(user, F.when(user.isNull(), session)), F.lit(FOLDS)).alias("fold")
 
 
 def baskets(events: DataFrame, until: date, smallest: int, largest: int) -> DataFrame:
@@ -16,10 +27,23 @@ def baskets(events: DataFrame, until: date, smallest: int, largest: int) -> Data
     period = F.floor((F.datediff(F.lit(until), "day") - 1) / BASKET_DAYS)
     return (
         events.where(F.col("event") == "purchase")
-        .groupBy("user_id", F.when(F.isnull("user_id"), F.col("session")), period)
+        .groupBy("user_id", F.when(F.isnull("user_id"), F.col("session")).alias("session"), period)
         .agg(F.sort_array(F.collect_set("product")).alias("products"))
         .where(F.size("products").between(smallest, largest))
-        .select("products")
+        .select("products", _fold(F.col("user_id"), F.col("session")))
+    )
+
+
+def visits(events: DataFrame) -> DataFrame:
+    """The distinct `products` clicked in each session, for a sample of the sessions that clicked several."""
+    return (
+        events.where(F.col("event").isin(*CLICKS))
+        .groupBy("session")
+        .agg(F.sort_array(F.collect_set("product")).alias("products"), F.max("user_id").alias("user_id"))
+        .where(F.size("products").between(2, MAX_VISIT_PRODUCTS))
+        .orderBy(F.xxhash64("session"))
+        .limit(MAX_VISITS)
+        .select("products", _fold(F.col("user_id"), F.col("session")))
     )
 
 

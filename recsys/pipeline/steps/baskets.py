@@ -1,32 +1,38 @@
 """The baskets step, and reading what it stored."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys.assortments.seeds import BOUGHT, CLICKED, PARTNER_COLUMNS
+from recsys.assortments.gatherings import BOUGHT, CLICKED, PARTNER_COLUMNS, Gatherings
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.event_days import Day, count_events, days_before
 from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.steps.verticals import load_kinds, pieces
 from recsys.pipeline.task import Outcome, Task
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
-class Tables(NamedTuple):
-    baskets: pd.DataFrame
-    partners: pd.DataFrame
-    sales: pd.DataFrame
+# The learned recipe reads the first two tables, and the paper's all but the visits.
+_COLUMNS = {
+    "baskets": ["products", "fold"],
+    "visits": ["products", "fold"],
+    "partners": PARTNER_COLUMNS,
+    "sales": ["product", "count"],
+}
 
 
-def load_baskets(artefact: Artefact) -> sparse.csr_array:
-    """A row for each basket, with a one for each of its products."""
-    products = pd.read_parquet(artefact.path / "baskets.parquet").products
-    columns = np.concatenate([np.empty(0, np.int32), *products])
-    starts = np.cumsum([0, *map(len, products)])
-    return sparse.csr_array(
-        (np.ones(len(columns), np.float32), columns, starts), (len(products), artefact.facts["products"])
+def load_gatherings(artefact: Artefact, name: str) -> Gatherings:
+    """The "baskets" or the "visits", in an order that is as good as random."""
+    table = pd.read_parquet(artefact.path / f"{name}.parquet")
+    columns = np.concatenate([np.empty(0, np.int32), *table.products])
+    starts = np.cumsum([0, *map(len, table.products)])
+    shape = (len(table), artefact.facts["products"])
+    return Gatherings(
+        sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape), table.fold.to_numpy(int)
     )
 
 
@@ -37,49 +43,58 @@ def load_partners(artefact: Artefact) -> pd.DataFrame:
 def collect(task: Task) -> Outcome:
     catalog = load_catalog(task.inputs["catalog"], ["id", "available"])
     days = days_before(task.inputs["events"], task.date, task.config.signals.history_days)
+    tables = {name: pd.DataFrame(columns=columns) for name, columns in _COLUMNS.items()}
     if count_events(days):
-        tables = _with_spark(task, days, catalog)
-    else:
-        tables = Tables(
-            *(pd.DataFrame(columns=names) for names in (["products"], PARTNER_COLUMNS, ["product", "count"]))
-        )
-    for name, table in tables._asdict().items():
+        tables |= _with_spark(task, days, catalog)
+    for name, table in tables.items():
         table.to_parquet(task.output / f"{name}.parquet")
     smallest, largest = task.config.assortments.basket_size
-    summary = f"{len(tables.baskets):,} baskets of {smallest} to {largest} pieces"
-    if task.config.rooms:
-        summary += f"; clicks or purchases suggest a seed partner for {tables.partners['product'].nunique():,} products"
+    summary = f"{len(tables['baskets']):,} baskets of {smallest} to {largest} pieces"
+    if task.config.assortments.recipe == "learned":
+        summary += f", and {len(tables['visits']):,} visits that clicked several"
+    elif task.config.rooms:
+        paired = tables["partners"]["product"].nunique()
+        summary += f"; clicks or purchases suggest a seed partner for {paired:,} products"
     return Outcome(summary, {"products": len(catalog)})
 
 
-def _with_spark(task: Task, days: list[Day], catalog: pd.DataFrame) -> Tables:
+def _with_spark(task: Task, days: list[Day], catalog: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    from pyspark.sql.functions import xxhash64
+
     from recsys.pipeline.steps.event_window import event_window
     from recsys.signals import baskets as signals
-    from recsys.signals.products import clicks, only, product_table
+    from recsys.signals.products import only
     from recsys.signals.spark import to_pandas
 
     kinds = load_kinds(task.inputs["verticals"])
-    smallest, largest = task.config.assortments.basket_size
     with event_window(task, days, catalog.id.tolist()) as all_events:
         events = only(all_events, pieces(kinds))
-        # A couch and a table are a purchase together, though too small for a basket.
-        bought = signals.as_sessions(signals.baskets(events, task.date, 2, largest)).cache()
-        partners = []
-        for name, room in task.config.rooms.items():
-            if len(room.seed) == 2:
-                firsts, seconds = (
-                    product_table(
-                        events.sparkSession,
-                        np.flatnonzero(kinds[name].isin(list(room.kinds(vertical))) & catalog.available),
-                    )
-                    for vertical in room.seed
+        baskets = signals.baskets(events, task.date, *task.config.assortments.basket_size)
+        tables = {"baskets": to_pandas(baskets.orderBy(xxhash64("products"), "fold"))}
+        if task.config.assortments.recipe == "learned":
+            return tables | {"visits": to_pandas(signals.visits(events))}
+        return tables | {
+            "partners": _partners(task, events, kinds[catalog.available]),
+            "sales": to_pandas(signals.sales(events)),
+        }
+
+
+def _partners(task: Task, events: "DataFrame", kinds: pd.DataFrame) -> pd.DataFrame:
+    from recsys.signals import baskets as signals
+    from recsys.signals.products import clicks, product_table
+    from recsys.signals.spark import to_pandas
+
+    # A couch and a table are a purchase together, though too small for a basket.
+    bought = signals.as_sessions(signals.baskets(events, task.date, 2, task.config.assortments.basket_size[1])).cache()
+    partners = []
+    for name, room in task.config.rooms.items():
+        if len(room.seed) == 2:
+            firsts, seconds = (
+                product_table(events.sparkSession, kinds.index[kinds[name].isin(list(room.kinds(vertical)))].to_numpy())
+                for vertical in room.seed
+            )
+            for reason, sessions in ((CLICKED, clicks(events)), (BOUGHT, bought)):
+                partners.append(
+                    to_pandas(signals.best_partners(sessions, firsts, seconds)).assign(room=name, reason=reason)
                 )
-                for reason, sessions in ((CLICKED, clicks(events)), (BOUGHT, bought)):
-                    partners.append(
-                        to_pandas(signals.best_partners(sessions, firsts, seconds)).assign(room=name, reason=reason)
-                    )
-        return Tables(
-            to_pandas(signals.baskets(events, task.date, smallest, largest).orderBy("products")),
-            pd.concat(partners)[PARTNER_COLUMNS] if partners else pd.DataFrame(columns=PARTNER_COLUMNS),
-            to_pandas(signals.sales(events)),
-        )
+    return pd.concat(partners)[PARTNER_COLUMNS] if partners else pd.DataFrame(columns=PARTNER_COLUMNS)

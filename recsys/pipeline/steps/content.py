@@ -62,7 +62,7 @@ def encode(task: Task) -> Outcome:
             vectors[TEXT] = pretrained.text_vectors(catalog, load, known)
     if owners:
         with photos.photo_reader(task) as reader:
-            means = reader.means(list(owners))
+            means = ((photo.position, photo.means) for photo in reader.read(list(owners)))
             vectors[PHOTOS] = pretrained.photo_vectors(means, list(owners.values()), len(catalog), CHANNELS)
         if reader.set_aside:  # alternatives do well enough without them, so this fails nothing
             broken = f"; {len(reader.set_aside):,} photos cannot be used, such as {reader.set_aside[0]}"

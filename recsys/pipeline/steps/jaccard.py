@@ -7,7 +7,7 @@ from recsys.evaluation.assortments import JACCARD_DAYS, scored_pairs
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.event_days import count_clicks, days_before
 from recsys.pipeline.steps.catalog import load_catalog
-from recsys.pipeline.steps.sets import load_sets
+from recsys.pipeline.steps.stored_sets import load_best_sets
 from recsys.pipeline.steps.verticals import load_kinds, pieces
 from recsys.pipeline.task import Outcome, Task
 
@@ -23,7 +23,7 @@ def load_scores(jaccard: Artefact) -> dict[tuple[int, int], float]:
 
 def measure(task: Task) -> Outcome:
     days = days_before(task.inputs["events"], task.date, min(JACCARD_DAYS, task.config.signals.history_days))
-    sets = pd.concat(load_sets(task.inputs["sets"], variant) for variant in task.inputs["sets"].facts["variants"])
+    sets = pd.concat(load_best_sets(task.inputs["sets"], variant) for variant in task.inputs["sets"].facts["variants"])
     pairs = {
         pair for seed, members in zip(sets.seed, sets.members, strict=True) for pair in scored_pairs(seed, members)
     }

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from recsys.assortments.visual_words import CHANNELS, PhotoReader, calibrate, packed_words
+from recsys.assortments.looks import COLOUR_BINS, COLOUR_DIMENSIONS, LOOK_DIMENSIONS, Projection, first_photos
+from recsys.assortments.visual_words import CHANNELS, Photo, PhotoReader, calibrate, packed_words
 from recsys.config.settings import Config
 from recsys.digest import digest
 from recsys.errors import BadInput
@@ -29,12 +30,17 @@ if TYPE_CHECKING:
     from recsys.assortments.resnet import ChannelMeans
 
 _WORDS, _ROWS, _THRESHOLDS = "words.npy", "rows.npy", "thresholds.npy"
-# Raise it when a photo's channel means would change.
-_CACHE_VERSION = 2
+# Raise it when a photo's channel means or colours would change.
+_CACHE_VERSION = 3
 
 
 def load_packed_words(artefact: Artefact) -> np.ndarray:
     return np.load(artefact.path / _WORDS)
+
+
+def load_looks(visual_words: Artefact) -> tuple[np.ndarray, np.ndarray]:
+    """Each product's look and colours; zeros without a photo."""
+    return np.load(visual_words.path / "looks.npy"), np.load(visual_words.path / "colours.npy")
 
 
 def load_sample_rows(sample: Artefact) -> np.ndarray:
@@ -118,11 +124,13 @@ def sample(task: Task) -> Outcome:
     products = _sampled(task)
     owners = photo_owners(products.images, task.config)
     with photo_reader(task) as reader:
-        photos = list(reader.means(list(owners)))
-    thresholds = calibrate(
-        np.array([means for _, means in photos]).reshape(-1, CHANNELS), task.config.photos.active_share
-    )
-    words = packed_words(iter(photos), list(owners.values()), len(products), thresholds)
+        photos = list(reader.read(list(owners)))
+    means = np.reshape([photo.means for photo in photos], (-1, CHANNELS))
+    colours = np.reshape([photo.colours for photo in photos], (-1, COLOUR_BINS))
+    Projection.fit(means, LOOK_DIMENSIONS, standardise=True).save(task.output / "looks.safetensors")
+    Projection.fit(colours, COLOUR_DIMENSIONS, standardise=False).save(task.output / "colours.safetensors")
+    thresholds = calibrate(means, task.config.photos.active_share)
+    words = packed_words(photos, list(owners.values()), len(products), thresholds)
     for name, array in ((_WORDS, words), (_ROWS, products.index.to_numpy()), (_THRESHOLDS, thresholds)):
         np.save(task.output / name, array)
     return Outcome(f"of {len(products):,} sampled products, {_describe(task, reader, len(owners), words)}")
@@ -136,8 +144,21 @@ def visual_words(task: Task) -> Outcome:
             f"{unread:,} photos are not read: they are on the web, or on an HDFS that the config does not name. "
             "Their products rely on other photos or on text"
         )
-    thresholds = np.load(task.inputs["sample"].path / _THRESHOLDS)
+    calibration, paths, readable = task.inputs["sample"].path, list(owners), {}
+    to_look, to_colours = (Projection.load(calibration / f"{name}.safetensors") for name in ("looks", "colours"))
+    # The last row stays zero, for products without a photo.
+    looks, colours = (np.zeros((len(paths) + 1, to.axes.shape[1]), np.float32) for to in (to_look, to_colours))
+
+    def project(photo: Photo) -> Photo:
+        readable[paths[photo.position]] = photo.position
+        looks[photo.position], colours[photo.position] = to_look(photo.means), to_colours(photo.colours)
+        return photo
+
     with photo_reader(task) as reader:
-        words = packed_words(reader.means(list(owners)), list(owners.values()), len(images), thresholds)
+        photos = map(project, reader.read(paths))
+        words = packed_words(photos, list(owners.values()), len(images), np.load(calibration / _THRESHOLDS))
+    first = first_photos(images, readable)
+    np.save(task.output / "looks.npy", looks[first])
+    np.save(task.output / "colours.npy", colours[first])
     np.save(task.output / _WORDS, words)
     return Outcome(f"of {len(images):,} products, {_describe(task, reader, len(owners), words)}")

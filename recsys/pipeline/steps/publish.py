@@ -1,5 +1,6 @@
 """The publish steps: artefacts to listings, and listings to the store."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 import msgspec
@@ -43,21 +44,22 @@ def alternatives(task: Task) -> Outcome:
 
 
 def assortments(task: Task) -> Outcome:
-    from recsys.assortments.pages import sets_by_product
     from recsys.evaluation.assortments import main_metric
-    from recsys.pipeline.steps.sets import load_sets
+    from recsys.pipeline.steps.stored_sets import load_sets
 
     settings = task.config.assortments
     variant = settings.variant
     if variant not in task.inputs["sets"].facts["variants"]:
         log("there is no visual variant without photos, so the multimodal one is published")
         variant = "multimodal"
-    sets = load_sets(task.inputs["sets"], variant)
-    stored = [msgspec.json.decode(text, type=Assortment) for text in sets.assortment]
-    shown = sets_by_product(sets.owners, sets.seed, sets.members, settings.keep)
+    shown = defaultdict(list)
+    for owners, text in load_sets(task.inputs["sets"], variant, ["owners", "assortment"]).itertuples(index=False):
+        for owner in owners.tolist():
+            shown[owner].append(text)
+    decode = msgspec.json.Decoder(Assortment).decode
 
     def listing(row: int, item_id: str, title: str, price: float | None) -> Listing:
-        return Listing(item_id, title, price, assortments=[stored[position] for position in shown.get(row, ())])
+        return Listing(item_id, title, price, assortments=list(map(decode, shown.get(row, ()))))
 
     model, bundle, evaluation = (task.inputs[name] for name in ("topics", "bundle", "evaluate"))
     origin = Origin(settings.recipe, model.id, bundle.id, evaluation.id, variant)

@@ -38,6 +38,19 @@ def _unpack(packed: np.ndarray) -> sparse.csr_array:
     return sparse.csr_array(np.unpackbits(packed, axis=1))
 
 
+def _train(task: Task, counts: dict[str, sparse.csr_array], variants: dict[str, list[str]]) -> dict[str, TopicModel]:
+    config = task.config
+    if config.topics.engine == "mallet":
+        mallet = Mallet(mallet_jars(config.compute.mallet_jars), config.compute.mallet_memory, task.scratch)
+        return mallet.train(counts, variants, config.topics, config.random_seed)
+    from recsys.assortments import matrix_topics
+
+    options = (config.topics, config.random_seed, config.compute.device)
+    return {
+        name: matrix_topics.train({side: counts[side] for side in used}, *options) for name, used in variants.items()
+    }
+
+
 def train(task: Task) -> Outcome:
     config, sample = task.config, task.inputs["sample"]
     catalog: pd.DataFrame = load_catalog(task.inputs["model_catalog"])
@@ -50,11 +63,7 @@ def train(task: Task) -> Outcome:
     if VISUAL not in counts:
         log("there are no visual words, so topics come from text alone, and there is no visual variant")
     languages = {variant: [name for name in used if name in counts] for variant, used in VARIANTS.items()}
-
-    mallet = Mallet(mallet_jars(config.compute.mallet_jars), config.compute.mallet_memory, task.scratch)
-    models = mallet.train(
-        counts, {name: used for name, used in languages.items() if used}, config.topics, config.random_seed
-    )
+    models = _train(task, counts, {variant: used for variant, used in languages.items() if used})
     for variant, model in models.items():
         model.save(task.output / f"{variant}.safetensors")
     (task.output / _VOCABULARY).write_text(json.dumps(vocabulary))

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from recsys.alternatives.matrices import row_dots, top_products, vector_dots
+from recsys.matrices import row_dots, top_products, vector_dots
 
 
 @given(st.integers(0, 1000), st.floats(0, 1))

@@ -7,6 +7,16 @@ import numpy as np
 from scipy import sparse
 from sparse_dot_topn import sp_matmul_topn
 
+# A picture that this many unrelated products show says "no photo yet".
+PLACEHOLDER_PRODUCTS = 10
+
+
+def is_placeholder(photos: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each product's vector of its photo. Products of one group may well share a picture."""
+    picture = np.unique(photos[:, :2], axis=0, return_inverse=True)[1].ravel()
+    shown_by = np.bincount(np.unique(np.column_stack([picture, groups]), axis=0)[:, 0])
+    return shown_by[picture] >= PLACEHOLDER_PRODUCTS
+
 
 def top_products(left: sparse.csr_array, right: sparse.csr_array, keep: int) -> sparse.csr_array:
     """`left @ right`, with only each row's `keep` largest values."""
@@ -36,7 +46,7 @@ def row_dots(left: sparse.csr_array, right: sparse.csr_array, a: np.ndarray, b: 
     )
 
 
-@numba.njit
+@numba.njit(cache=True)
 def _sparse_dots(
     left_starts: np.ndarray,
     left_columns: np.ndarray,
@@ -62,7 +72,7 @@ def _sparse_dots(
     return dots
 
 
-@numba.njit(fastmath=True)
+@numba.njit(cache=True, fastmath=True)
 def vector_dots(vectors: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     dots = np.zeros(len(a), np.float32)
     for pair in range(len(a)):

@@ -1,0 +1,152 @@
+"""A quadratic knapsack with a least and a most for each slot, by branch and bound.
+
+A place is one product's worth of a slot. The search fills the places in order, and gives up a branch when even the
+best product for each open place, with half of its best pair in every other, would not beat the best set so far.
+A Lagrange multiplier on price carries the budget into that bound.
+
+Passes allow more and more departures from the most promising choice (limited discrepancy search, Harvey and Ginsberg
+1995). So good sets come early wherever they lie, and a pass that refused no departure has proved the optimum.
+"""
+
+from typing import NamedTuple
+
+import numba
+import numpy as np
+
+EMPTY = -1
+_TOLERANCE = 1e-9
+
+
+class Knapsack(NamedTuple):
+    """Place p takes one of the candidates from `first[p]` to before `last[p]`; it may stay empty unless `required`.
+
+    The places of one slot stand together, required ones first. `together` is symmetric and not negative.
+    """
+
+    alone: np.ndarray
+    together: np.ndarray
+    prices: np.ndarray
+    groups: np.ndarray
+    first: np.ndarray
+    last: np.ndarray
+    required: np.ndarray
+    budget: int
+
+
+@numba.njit(cache=True)
+def _outlooks(sack: Knapsack) -> np.ndarray:
+    """For each depth and candidate, half of the most that it could gain with the other places still open."""
+    places, count = len(sack.first), len(sack.alone)
+    outlooks = np.zeros((places + 1, count))
+    for place in range(places - 1, -1, -1):
+        best = np.zeros(count)
+        for other in range(sack.first[place], sack.last[place]):
+            for candidate in range(count):
+                if sack.groups[other] != sack.groups[candidate]:
+                    best[candidate] = max(best[candidate], sack.together[other, candidate])
+        if place == places - 1 or sack.first[place + 1] != sack.first[place]:
+            best[sack.first[place] : sack.last[place]] = 0  # one place of its slot is its own
+        for candidate in range(count):
+            outlooks[place, candidate] = outlooks[place + 1, candidate] + best[candidate] / 2
+    return outlooks
+
+
+@numba.njit(cache=True)
+def _reserves(sack: Knapsack) -> np.ndarray:
+    """For each depth, no more than what the required places from there on must cost."""
+    reserves = np.zeros(len(sack.first) + 1, np.int64)
+    for place in range(len(sack.first) - 1, -1, -1):
+        least = sack.prices[sack.first[place] : sack.last[place]].min() if sack.required[place] else 0
+        reserves[place] = reserves[place + 1] + least
+    return reserves
+
+
+@numba.njit(cache=True)
+def _bound(sack: Knapsack, depth: int, gains: np.ndarray, outlook: np.ndarray, left: int, rate: float) -> float:
+    """The most that the places from `depth` on can add. `rate` is the worth of a unit of money."""
+    plain, priced = 0.0, rate * left
+    for place in range(depth, len(sack.first)):
+        best = best_priced = -np.inf if sack.required[place] else 0.0
+        for candidate in range(sack.first[place], sack.last[place]):
+            if sack.prices[candidate] <= left:
+                promise = gains[candidate] + outlook[candidate]
+                best, best_priced = max(best, promise), max(best_priced, promise - rate * sack.prices[candidate])
+        plain, priced = plain + best, priced + best_priced
+    return min(plain, priced)
+
+
+@numba.njit(cache=True)
+def _tightest_rate(sack: Knapsack, outlook: np.ndarray) -> float:
+    best_rate, best = 0.0, _bound(sack, 0, sack.alone, outlook, sack.budget, 0.0)
+    rate = best / max(sack.budget, 1)
+    for _ in range(24):
+        bound = _bound(sack, 0, sack.alone, outlook, sack.budget, rate)
+        if bound < best:
+            best_rate, best = rate, bound
+        rate *= 0.7
+    return best_rate
+
+
+@numba.njit(cache=True)
+def search(sack: Knapsack, max_steps: int) -> tuple[np.ndarray, bool]:
+    """The candidate in each place, and whether that is proved best. The array is empty if no set was found."""
+    places = len(sack.first)
+    outlooks, reserves = _outlooks(sack), _reserves(sack)
+    rate = _tightest_rate(sack, outlooks[0])
+    # By depth. A candidate's gain is its worth beside those chosen, or minus infinity once its group is taken.
+    gains, value = np.empty((places + 1, len(sack.alone))), np.zeros(places + 1)
+    left, departures = np.full(places + 1, sack.budget), np.zeros(places + 1, np.int64)
+    untried, tried = np.empty((places, len(sack.alone) + 1)), np.zeros(places + 1, np.int64)
+    chosen, best, best_value = np.full(places, EMPTY), np.empty(0, np.int64), -np.inf
+    gains[0] = sack.alone
+    steps, allowed = 0, 0
+    while True:
+        depth, is_new, is_complete = 0, True, True
+        while depth >= 0:
+            if depth == places:
+                if value[depth] > best_value:
+                    best, best_value = chosen.copy(), value[depth]
+                depth, is_new = depth - 1, False
+                continue
+            first, last = sack.first[depth], sack.last[depth]
+            if is_new:
+                # A slot's places take ascending candidates, and then stay empty, so that each set is met once.
+                start = first
+                if depth and sack.first[depth - 1] == first:
+                    start = last if chosen[depth - 1] == EMPTY else chosen[depth - 1] + 1
+                for candidate in range(first, last):
+                    price = sack.prices[candidate]
+                    promise = gains[depth, candidate] + outlooks[depth, candidate] - rate * price
+                    is_open = candidate >= start and price <= left[depth] - reserves[depth + 1]
+                    untried[depth, candidate] = promise if is_open else -np.inf
+                untried[depth, last] = -np.inf if sack.required[depth] else 0
+                tried[depth], is_new = 0, False
+            pick = first + np.argmax(untried[depth, first : last + 1])
+            if untried[depth, pick] == -np.inf:
+                depth -= 1
+                continue
+            if departures[depth] + tried[depth] > allowed:
+                depth, is_complete = depth - 1, False
+                continue
+            if steps >= max_steps:
+                return best, False
+            steps += 1
+            untried[depth, pick] = -np.inf
+            chosen[depth], value[depth + 1], left[depth + 1] = EMPTY, value[depth], left[depth]
+            for other in range(first, len(sack.alone)):
+                gains[depth + 1, other] = gains[depth, other]
+            if pick < last:
+                chosen[depth] = pick
+                value[depth + 1] += gains[depth, pick]
+                left[depth + 1] -= sack.prices[pick]
+                for other in range(first, len(sack.alone)):
+                    is_variant = sack.groups[other] == sack.groups[pick]
+                    gains[depth + 1, other] += -np.inf if is_variant else sack.together[pick, other]
+            bound = _bound(sack, depth + 1, gains[depth + 1], outlooks[depth + 1], left[depth + 1], rate)
+            if value[depth + 1] + bound > best_value + _TOLERANCE:
+                departures[depth + 1] = departures[depth] + tried[depth]
+                tried[depth] += 1
+                depth, is_new = depth + 1, True
+        if is_complete:
+            return best, True
+        allowed = 2 * allowed + 1

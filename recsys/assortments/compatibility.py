@@ -1,0 +1,142 @@
+"""The learned recipe's scorer. A pair's score is the dot product of its dense vectors plus that of its sparse ones."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Self, TypeAlias
+
+import numba
+import numpy as np
+from scipy import sparse
+
+from recsys.assortments.problem import Brief, Rows
+
+# A row for each product. Two products' dot product is what the signal says of them.
+Signal: TypeAlias = np.ndarray | sparse.csr_array
+
+# The seed counts as this many pieces of the room.
+SEED_WEIGHT = 2
+# A pair's worth is a logistic curve over its score, so that one perfect match cannot pay for several clashes.
+HALF_WORTH_SCORE, WORTH_WIDTH = 1.0, 1.5
+NO_REASON = "nothing is known to match"
+
+
+def worth(scores: np.ndarray) -> np.ndarray:
+    """From 0.01 to 1, so that any piece is better than an empty place."""
+    return 0.505 + 0.495 * np.tanh((scores - HALF_WORTH_SCORE) / (2 * WORTH_WIDTH))
+
+
+class Compatibility:
+    """`dense_parts` and `sparse_parts` give the first column of each signal, by the reason that it stands for."""
+
+    def __init__(
+        self, vectors: np.ndarray, words: sparse.csr_array, dense_parts: dict[str, int], sparse_parts: dict[str, int]
+    ) -> None:
+        self._vectors, self._words = vectors, words
+        self._dense_parts, self._sparse_parts = dense_parts, sparse_parts
+
+    @classmethod
+    def combine(cls, signals: Mapping[str, Signal], weights: Mapping[str, float], products: int) -> Self:
+        """Weights are not negative, so each goes into its signal's vectors as a square root."""
+        vectors, words = [np.empty((products, 0), np.float32)], [sparse.csr_array((products, 0), dtype=np.float32)]
+        dense_parts: dict[str, int] = {}
+        sparse_parts: dict[str, int] = {}
+        for name, signal in signals.items():
+            if weights[name] > 0 and signal.shape[1]:
+                blocks, parts = (words, sparse_parts) if sparse.issparse(signal) else (vectors, dense_parts)
+                parts[name] = sum(block.shape[1] for block in blocks)
+                blocks.append(signal * np.float32(weights[name] ** 0.5))
+        all_words = sparse.csr_array(sparse.hstack(words, format="csr", dtype=np.float32))
+        return cls(np.hstack(vectors, dtype=np.float32), all_words, dense_parts, sparse_parts)
+
+    def save(self, folder: Path) -> None:
+        np.save(folder / "vectors.npy", self._vectors)
+        sparse.save_npz(folder / "words.npz", self._words, compressed=False)
+        (folder / "parts.json").write_text(json.dumps([self._dense_parts, self._sparse_parts]))
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        parts = json.loads((folder / "parts.json").read_text())
+        return cls(np.load(folder / "vectors.npy"), sparse.load_npz(folder / "words.npz"), *parts)
+
+    @cached_property
+    def _holders(self) -> sparse.csr_array:
+        return self._words.T.tocsr()
+
+    def scores(self, products: Rows, others: Rows) -> np.ndarray:
+        vectors = self._vectors[products]
+        scores = vectors @ (vectors if others is products else self._vectors[others]).T
+        rows, columns = np.asarray(products, np.int64), np.asarray(others, np.int64)
+        _add_shared_words(scores, self._words.indptr, self._words.indices, self._words.data, rows, columns)
+        return scores
+
+    def fits(self, anchors: Sequence[Sequence[int]]) -> np.ndarray:
+        fits = np.array([self._vectors[list(rows)].mean(axis=0) for rows in anchors]) @ self._vectors.T
+        holders = self._holders
+        for fit, rows in zip(fits, anchors, strict=True):
+            for row in rows:
+                own = slice(*self._words.indptr[row : row + 2])
+                words, values = self._words.indices[own], self._words.data[own] / len(rows)
+                _add_to_holders(fit, holders.indptr, holders.indices, holders.data, words, values)
+        return fits
+
+    def alone(self, products: Rows, brief: Brief) -> np.ndarray:
+        return SEED_WEIGHT * len(brief.seed) * worth(brief.fit[products])
+
+    def together(self, products: Rows, others: Rows, brief: Brief) -> np.ndarray:
+        """A pair counts only as far as both suit the seed. A style that matches itself cannot take the room over."""
+        suits, others_suit = (np.sqrt(worth(brief.fit[rows])) for rows in (products, others))
+        return worth(self.scores(products, others)) * np.outer(suits, others_suit)
+
+    def reason(self, products: list[int]) -> str:
+        """The signal that adds most to the pairs of the set."""
+        vectors, starts = self._vectors[products], self._words.indptr
+        entries = np.concatenate([np.arange(starts[product], starts[product + 1]) for product in products])
+        words, word = np.unique(self._words.indices[entries], return_inverse=True)
+        values = self._words.data[entries]
+        added = {NO_REASON: 1e-6}
+        for parts, columns, sums, squares in (
+            (self._dense_parts, np.arange(vectors.shape[1]), vectors.sum(axis=0), np.square(vectors).sum(axis=0)),
+            (self._sparse_parts, words, np.bincount(word, values), np.bincount(word, np.square(values))),
+        ):
+            part = np.searchsorted(list(parts.values()), columns, side="right") - 1
+            added.update(zip(parts, np.bincount(part, np.square(sums) - squares, len(parts)), strict=True))
+        return max(added, key=added.__getitem__)
+
+
+@numba.njit(cache=True)
+def _add_to_holders(
+    fit: np.ndarray, starts: np.ndarray, holders: np.ndarray, held: np.ndarray, words: np.ndarray, values: np.ndarray
+) -> None:
+    for position, word in enumerate(words):
+        for entry in range(starts[word], starts[word + 1]):
+            fit[holders[entry]] += values[position] * held[entry]
+
+
+@numba.njit(cache=True)
+def _add_shared_words(
+    scores: np.ndarray, starts: np.ndarray, words: np.ndarray, values: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> None:
+    """A hash join. SciPy's product would spend its time on the millions of words that neither side has."""
+    count = 0
+    for product in columns:
+        count += starts[product + 1] - starts[product]
+    buckets = 1
+    while buckets < 4 * count:
+        buckets *= 2
+    newest = np.full(buckets, -1, np.int32)
+    before, entry_of, column_of = np.empty(count, np.int32), np.empty(count, np.int64), np.empty(count, np.int32)
+    link = 0
+    for column, product in enumerate(columns):
+        for entry in range(starts[product], starts[product + 1]):
+            bucket = words[entry] & (buckets - 1)
+            before[link], entry_of[link], column_of[link], newest[bucket] = newest[bucket], entry, column, link
+            link += 1
+    for row, product in enumerate(rows):
+        for entry in range(starts[product], starts[product + 1]):
+            link = newest[words[entry] & (buckets - 1)]
+            while link >= 0:
+                if words[entry_of[link]] == words[entry]:
+                    scores[row, column_of[link]] += values[entry] * values[entry_of[link]]
+                link = before[link]

@@ -1,0 +1,68 @@
+"""The one form in which either recipe scores products, and in which either optimiser gets its work."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from recsys.assortments.layout import Layout
+from recsys.assortments.shortlist import Shortlists
+
+Rows = np.ndarray | list[int]
+
+
+class Scorer(Protocol):
+    """How well products go together. Higher is better."""
+
+    def scores(self, products: Rows, others: Rows) -> np.ndarray:
+        """For each of `products` with each of `others`."""
+
+    def fits(self, anchors: Sequence[Sequence[int]]) -> np.ndarray:
+        """For each list of anchors, every product's mean score with them."""
+
+    def alone(self, products: Rows, brief: "Brief") -> np.ndarray:
+        """The knapsack's linear term: what each product is worth beside the anchors. It is positive."""
+
+    def together(self, products: Rows, others: Rows, brief: "Brief") -> np.ndarray:
+        """The knapsack's quadratic term: what each pair adds. It is positive and symmetric."""
+
+    def reason(self, products: list[int]) -> str:
+        """Why a set goes together."""
+
+    def save(self, folder: Path) -> None: ...
+
+
+@dataclass(frozen=True)
+class Brief:
+    """What all sets around one seed share. The `anchors` are the seed and the examples of a style that was asked for.
+
+    `fit`, `prices` and `groups` have a value for each product of the catalogue.
+    """
+
+    seed: list[int]
+    anchors: list[int]
+    scorer: Scorer
+    fit: np.ndarray
+    prices: np.ndarray
+    groups: np.ndarray
+    shortlists: Shortlists
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Fill the layout within `budget`, which is what the seed leaves, with no group twice and none that is `barred`.
+
+    `cheapest` proves that it can be done: it has each slot's minimum, cheapest first.
+    """
+
+    brief: Brief
+    layout: Layout
+    budget: int | None
+    barred: np.ndarray
+    cheapest: list[list[int]]
+
+
+# Returns the products chosen for each slot.
+Optimiser = Callable[[Problem], list[list[int]]]

@@ -1,0 +1,131 @@
+"""Learns how much each signal counts, by telling a basket's own piece from other shoppers' pieces of its type."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from recsys.assortments import traits as content
+from recsys.assortments.company import KNOWN_ROOMS, company
+from recsys.assortments.compatibility import Compatibility, Signal
+from recsys.assortments.gatherings import BOUGHT, CLICKED, Gatherings
+from recsys.assortments.traits import UNKNOWN_TYPE, Traits
+from recsys.matrices import row_dots, vector_dots
+
+# Each weight with no evidence, and how far from it a shop's own is likely to be.
+PRIOR = {
+    content.NAMES: (8.0, 4.0),
+    content.ATTRIBUTES: (3.0, 2.0),
+    content.DESCRIPTIONS: (3.0, 3.0),
+    content.LOOKS: (3.0, 2.0),
+    content.COLOURS: (3.0, 1.5),
+    content.TOPICS: (0.5, 1.0),
+    content.PRICES: (0.5, 1.0),
+    BOUGHT: (3.0, 3.0),
+    CLICKED: (1.5, 3.0),
+    KNOWN_ROOMS: (0.0, 4.0),
+}
+RIVALS = 8
+# From baskets and again from visits. Ten weights need no more.
+MAX_CASES = 10_000
+# A visit is weaker evidence than a purchase.
+VISIT_WEIGHT = 0.25
+
+
+class Cases(NamedTuple):
+    """Row i of `rests` averages the rest of a room. The first of `candidates[i]` was in that room, the others not."""
+
+    rests: sparse.csr_array
+    candidates: np.ndarray
+
+
+class Learned(NamedTuple):
+    """`auc` is on the cases, each scored from other shoppers' behaviour."""
+
+    scorer: Compatibility
+    weights: dict[str, float]
+    cases: int
+    auc: float | None
+
+
+def draw_cases(members: sparse.csr_array, types: np.ndarray, rng: np.random.Generator) -> Cases:
+    """Rivals are drawn as often as they were chosen, so that being popular wins nothing."""
+    pieces = members.tocoo()
+    by_type = pieces.col[np.argsort(types[pieces.col], kind="stable")]
+    drawn = rng.permutation(pieces.nnz)[:MAX_CASES]
+    room, piece = pieces.row[drawn], pieces.col[drawn]
+    start, stop = (np.searchsorted(types[by_type], types[piece], side)[:, None] for side in ("left", "right"))
+    rivals = by_type[rng.integers(start, stop, (len(piece), RIVALS))]
+
+    rests = members[room].tocoo()
+    own_type = types[piece[rests.row]]
+    rests.data *= np.where(own_type == UNKNOWN_TYPE, rests.col != piece[rests.row], types[rests.col] != own_type)
+    sizes = rests.sum(axis=1)
+    # A rival that is in the room is none. The piece stands in for it, and such ties are not counted.
+    is_member = members[np.repeat(room, RIVALS), rivals.ravel()].reshape(rivals.shape) > 0 if len(room) else False
+    candidates = np.column_stack([piece, np.where(is_member, piece[:, None], rivals)])
+    is_usable = (sizes > 0) & (candidates != piece[:, None]).any(axis=1)
+    means = sparse.csr_array(sparse.diags_array(1 / np.maximum(sizes, 1)) @ rests, dtype=np.float32)
+    return Cases(means[is_usable], candidates[is_usable])
+
+
+def margins(cases: Cases, signals: Mapping[str, Signal]) -> np.ndarray:
+    """A row for each piece and rival, with how far each signal puts the piece ahead."""
+    rests = cases.rests.tocoo()
+    rest, candidate = np.repeat(rests.col, 1 + RIVALS), cases.candidates[rests.row].ravel()
+    averaging = sparse.csr_array((rests.data, (rests.row, np.arange(rests.nnz))), (rests.shape[0], rests.nnz))
+    columns = []
+    for signal in signals.values():
+        dots = (
+            row_dots(signal, signal, rest, candidate)
+            if sparse.issparse(signal)
+            else vector_dots(signal, rest, candidate)
+        )
+        means = averaging @ dots.reshape(-1, 1 + RIVALS)
+        columns.append((means[:, :1] - means[:, 1:])[cases.candidates[:, 1:] != cases.candidates[:, :1]])
+    return np.column_stack(columns)
+
+
+def _fit(ahead: np.ndarray, evidence: np.ndarray, prior: np.ndarray, spread: np.ndarray) -> np.ndarray:
+    """Logistic regression, drawn towards the prior. So the prior fades as cases come, and with none it stands."""
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        lead, departure = ahead @ weights, (weights - prior) / spread
+        value = evidence @ np.logaddexp(0, -lead) + departure @ departure / 2
+        return value, departure / spread - ahead.T @ (evidence * expit(-lead))
+
+    return minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(prior)).x
+
+
+def _spread_of_scores(scorer: Compatibility, products: int, rng: np.random.Generator) -> float:
+    sample = rng.permutation(products)[:1024]
+    return float(scorer.scores(sample, sample)[~np.eye(len(sample), dtype=bool)].std()) if products > 2 else 0.0
+
+
+def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) -> Learned:
+    """A fold's cases are scored from the other folds' behaviour. Otherwise each basket would predict itself."""
+    rng, products = np.random.default_rng([seed, len(PRIOR)]), len(traits.types)
+    signals = traits.signals | company(baskets, visits, traits)
+    ahead, evidence, cases = [np.empty((0, len(signals)))], [np.empty(0)], 0
+    for fold in np.union1d(baskets.folds, visits.folds):
+        others = company(baskets.where(baskets.folds != fold), visits.where(visits.folds != fold), traits)
+        for gatherings, weight in ((baskets, 1), (visits, VISIT_WEIGHT)):
+            drawn = draw_cases(gatherings.members[gatherings.folds == fold], traits.types, rng)
+            ahead.append(margins(drawn, traits.signals | others))
+            evidence.append(np.full(len(ahead[-1]), weight / RIVALS))
+            cases += len(drawn.candidates)
+        if cases >= MAX_CASES:
+            break
+    all_ahead, all_evidence = np.vstack(ahead), np.concatenate(evidence)
+    fitted = _fit(all_ahead, all_evidence, *np.array([PRIOR[name] for name in signals]).T)
+    auc = float(np.average((np.sign(all_ahead @ fitted) + 1) / 2, weights=all_evidence)) if cases else None
+
+    weights = {name: weight for name, weight in zip(signals, fitted.tolist(), strict=True) if abs(signals[name]).sum()}
+    signals = {name: signals[name] for name in weights}
+    # Scores count in standard deviations of random pairs, whatever signals a shop has.
+    spread = _spread_of_scores(Compatibility.combine(signals, weights, products), products, rng) or 1.0
+    scaled = {name: weight / spread for name, weight in weights.items()}
+    return Learned(Compatibility.combine(signals, scaled, products), weights, cases, auc)

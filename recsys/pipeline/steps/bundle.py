@@ -1,0 +1,103 @@
+"""The step that learns what goes together, by either recipe, and packs the serving bundle."""
+
+from collections.abc import Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from recsys.assortments import traits, weights
+from recsys.assortments.bundle import PRODUCT_COLUMNS, Bundle, variant_groups
+from recsys.assortments.category_layouts import categories_bought_together
+from recsys.assortments.crowding import spread_out
+from recsys.assortments.distance import Distance, basket_covariance, to_points
+from recsys.assortments.problem import Scorer
+from recsys.assortments.styles import Styles
+from recsys.assortments.traits import Traits
+from recsys.assortments.verticals import NO_KIND
+from recsys.config.rooms import Room
+from recsys.evaluation.assortments import top_products
+from recsys.matrices import is_placeholder
+from recsys.pipeline.artefacts import Artefact
+from recsys.pipeline.steps.baskets import load_gatherings
+from recsys.pipeline.steps.catalog import load_catalog
+from recsys.pipeline.steps.photos import load_looks
+from recsys.pipeline.steps.topics import load_mixtures
+from recsys.pipeline.steps.verticals import load_kinds
+from recsys.pipeline.task import Outcome, Task
+from recsys.progress import log
+
+
+class Shop:
+    """The step's inputs, and what both recipes make of them."""
+
+    def __init__(self, inputs: Mapping[str, Artefact], rooms: Mapping[str, Room]) -> None:
+        self._inputs = inputs
+        self.catalog, self.kinds = load_catalog(inputs["catalog"]), load_kinds(inputs["verticals"])
+        self.baskets, self.visits = (load_gatherings(inputs["baskets"], name) for name in ("baskets", "visits"))
+        self.groups = variant_groups(self.catalog.group_id)
+        looks, colours = load_looks(inputs["visual_words"])
+        is_real = ~is_placeholder(looks, self.groups)[:, None]
+        self.looks, self.colours = looks * is_real, colours * is_real
+
+        kind = np.full(len(self.catalog), NO_KIND, object)
+        for _, in_room in self.kinds.items():
+            kind = np.where(kind == NO_KIND, in_room, kind)
+        self.types = traits.number_types(kind, self.catalog.category)
+        phrases = (
+            phrases for room in rooms.values() for name in room.verticals for phrases in room.kinds(name).values()
+        )
+        self.texts = traits.read_texts(self.catalog, kind.tolist(), chain.from_iterable(phrases))
+
+    def mixtures(self, variant: str) -> tuple[np.ndarray, np.ndarray]:
+        return load_mixtures(self._inputs["mixtures"], variant)
+
+    def traits(self, variant: str) -> Traits:
+        mixtures, has_words = self.mixtures(variant)
+        texts = None if variant == "visual" else self.texts
+        prices = self.catalog.price.to_numpy()
+        return traits.find_traits(texts, self.looks, self.colours, mixtures * has_words[:, None], prices, self.types)
+
+
+def pack(task: Task) -> Outcome:
+    settings, shop = task.config.assortments, Shop(task.inputs, task.config.rooms)
+    variants = [variant for variant in settings.variants if variant in task.inputs["mixtures"].facts["variants"]]
+    variants = variants or ["multimodal"]
+    bought_with = categories_bought_together(shop.catalog.category, shop.baskets.members)
+    appearances = traits.appearances(shop.looks, shop.colours, shop.types)
+    style_words = traits.word_weights([a + b for a, b in zip(shop.texts.names, shop.texts.attributes, strict=True)])
+    for variant in variants:
+        mixtures, has_words = shop.mixtures(variant)
+        if settings.recipe == "paper":
+            scorer, summary, facts = _distance(shop, mixtures, has_words)
+            # A product without words sits in the middle of all topics, and would seem to go with everything.
+            can_be_shown = has_words
+        else:
+            scorer, summary, facts = _compatibility(shop, variant, task.config.random_seed)
+            can_be_shown = has_words | (shop.catalog.title != "")
+        products = shop.catalog.assign(
+            group=shop.groups, is_candidate=shop.catalog.available & can_be_shown, crowding=0.0
+        )
+        mixtures *= has_words[:, None]
+        styles = Styles.describe(mixtures, top_products(mixtures), *style_words, scorer)
+        parts = (task.config.rooms, shop.kinds, bought_with, appearances, styles, settings.set_size, settings.spares)
+        bundle = Bundle(products[PRODUCT_COLUMNS], scorer, *parts)
+        (bundle if settings.recipe == "paper" else spread_out(bundle, shop.types)).save(task.output / variant)
+    return Outcome(summary, facts | {"variants": variants})
+
+
+def _distance(shop: Shop, mixtures: np.ndarray, has_words: np.ndarray) -> tuple[Scorer, str, dict[str, Any]]:
+    count = shop.baskets.members.shape[0]
+    summary = f"the distance is learned from {count:,} baskets"
+    if count < mixtures.shape[1]:
+        summary = f"with only {count:,} baskets, the distance stays close to the plain one between topic mixtures"
+    return Distance(to_points(mixtures, basket_covariance(mixtures, shop.baskets.members)), has_words), summary, {}
+
+
+def _compatibility(shop: Shop, variant: str, seed: int) -> tuple[Scorer, str, dict[str, Any]]:
+    learned = weights.learn(shop.traits(variant), shop.baskets, shop.visits, seed)
+    log("weights: " + ", ".join(f"{name} {weight:.1f}" for name, weight in learned.weights.items()))
+    summary = "no basket or visit has anything to teach, so rooms come from content alone"
+    if learned.auc is not None:
+        summary = f"learned from {learned.cases:,} pieces of baskets and visits; AUC {learned.auc:.3f} on them"
+    return learned.scorer, summary, {"weights": learned.weights, "auc": learned.auc}
