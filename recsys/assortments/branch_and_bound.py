@@ -88,8 +88,8 @@ def _tightest_rate(sack: Knapsack, outlook: np.ndarray) -> float:
 
 
 @numba.njit(cache=True)
-def search(sack: Knapsack, max_steps: int) -> tuple[np.ndarray, bool]:
-    """The candidate in each place, and whether that is proved best. The array is empty if no set was found."""
+def search(sack: Knapsack, max_steps: int, to_beat: float) -> tuple[np.ndarray, float]:
+    """The candidate in each place, and their value. The array is empty if no set was found above `to_beat`."""
     places = len(sack.first)
     outlooks, reserves = _outlooks(sack), _reserves(sack)
     rate = _tightest_rate(sack, outlooks[0])
@@ -97,7 +97,7 @@ def search(sack: Knapsack, max_steps: int) -> tuple[np.ndarray, bool]:
     gains, value = np.empty((places + 1, len(sack.alone))), np.zeros(places + 1)
     left, departures = np.full(places + 1, sack.budget), np.zeros(places + 1, np.int64)
     untried, tried = np.empty((places, len(sack.alone) + 1)), np.zeros(places + 1, np.int64)
-    chosen, best, best_value = np.full(places, EMPTY), np.empty(0, np.int64), -np.inf
+    chosen, best, best_value = np.full(places, EMPTY), np.empty(0, np.int64), to_beat
     gains[0] = sack.alone
     steps, allowed = 0, 0
     while True:
@@ -129,7 +129,7 @@ def search(sack: Knapsack, max_steps: int) -> tuple[np.ndarray, bool]:
                 depth, is_complete = depth - 1, False
                 continue
             if steps >= max_steps:
-                return best, False
+                return best, best_value
             steps += 1
             untried[depth, pick] = -np.inf
             chosen[depth], value[depth + 1], left[depth + 1] = EMPTY, value[depth], left[depth]
@@ -148,5 +148,5 @@ def search(sack: Knapsack, max_steps: int) -> tuple[np.ndarray, bool]:
                 tried[depth] += 1
                 depth, is_new = depth + 1, True
         if is_complete:
-            return best, True
+            return best, best_value
         allowed = 2 * allowed + 1

@@ -45,7 +45,8 @@ def known_rooms(members: sparse.csr_array, traits: Traits) -> np.ndarray:
     rooms = normalize(members[:MAX_KNOWN_ROOMS] @ traits.identity)
     used = np.unique(rooms.indices)
     _, strengths, axes = randomized_svd(rooms[:, used], min(ROOM_DIMENSIONS, *rooms.shape), n_iter=2, random_state=0)
-    return beyond_type(traits.identity[:, used] @ axes[strengths > 1e-3].T, traits.types)
+    vectors = traits.identity[:, used] @ (axes.T * np.sqrt(strengths))
+    return beyond_type(vectors, np.zeros_like(traits.types))
 
 
 def company(baskets: Gatherings, visits: Gatherings, traits: Traits) -> dict[str, Signal]:

@@ -19,12 +19,13 @@ Signal: TypeAlias = np.ndarray | sparse.csr_array
 SEED_WEIGHT = 2
 # A pair's worth is a logistic curve over its score, so that one perfect match cannot pay for several clashes.
 HALF_WORTH_SCORE, WORTH_WIDTH = 1.0, 1.5
+# A piece that suits the seed less than a random one costs this for each unit of score. An empty place is better.
+CLASH_COST = 4.0
 NO_REASON = "nothing is known to match"
 
 
 def worth(scores: np.ndarray) -> np.ndarray:
-    """From 0.01 to 1, so that any piece is better than an empty place."""
-    return 0.505 + 0.495 * np.tanh((scores - HALF_WORTH_SCORE) / (2 * WORTH_WIDTH))
+    return 0.5 + 0.5 * np.tanh((scores - HALF_WORTH_SCORE) / (2 * WORTH_WIDTH))
 
 
 class Compatibility:
@@ -82,7 +83,8 @@ class Compatibility:
         return fits
 
     def alone(self, products: Rows, brief: Brief) -> np.ndarray:
-        return SEED_WEIGHT * len(brief.seed) * worth(brief.fit[products])
+        fit = brief.fit[products]
+        return len(brief.seed) * (SEED_WEIGHT * worth(fit) + CLASH_COST * np.minimum(fit, 0))
 
     def together(self, products: Rows, others: Rows, brief: Brief) -> np.ndarray:
         """A pair counts only as far as both suit the seed. A style that matches itself cannot take the room over."""

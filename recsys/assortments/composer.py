@@ -41,9 +41,10 @@ class Draft(NamedTuple):
         return [*self.brief.seed, *self.pieces]
 
 
-def _optimiser(scorer: Scorer) -> Optimiser:
+def optimiser_for(scorer: Scorer, in_bulk: bool = False) -> Optimiser:
+    """The one of the scorer's recipe."""
     if not isinstance(scorer, Distance):
-        return knapsack.solve
+        return knapsack.solve_quickly if in_bulk else knapsack.solve
     return lambda problem: greedy.solve(problem, scorer) if problem.budget is None else swaps.solve(problem)
 
 
@@ -53,7 +54,7 @@ class Composer:
     def __init__(self, bundle: Bundle, optimiser: Optimiser | None = None) -> None:
         self.bundle = bundle
         self.rooms = {name: RoomLayouts(bundle, name) for name in bundle.rooms}
-        self._optimiser = optimiser or _optimiser(bundle.scorer)
+        self._optimiser = optimiser or optimiser_for(bundle.scorer)
         self._crowding = bundle.products.crowding.to_numpy(np.float32)
 
     @cached_property

@@ -8,6 +8,7 @@ import pandas as pd
 
 from recsys.assortments.bundle import Bundle
 from recsys.assortments.composer import Composer
+from recsys.assortments.knapsack import solve_quickly
 from recsys.assortments.seeds import single_seeds
 from recsys.errors import BadInput
 from recsys.progress import track
@@ -22,14 +23,14 @@ STEP = 0.4
 def spread_out(bundle: Bundle, types: np.ndarray) -> Bundle:
     """Compose rooms for a sample of seeds, handicap the products that they use too often, and repeat.
 
-    The handicaps are part of the bundle, so that a room composed later is the one that was stored.
+    The handicaps are part of the bundle, so that rooms composed later spread out too.
     """
     offered = bundle.products.is_candidate.to_numpy()
     # By a hash of the id, so that the sample barely changes from day to day.
     place = pd.util.hash_array(bundle.products.id.to_numpy())
     seeds = sorted(single_seeds(Composer(bundle)), key=lambda seed: place[seed.products[0]])[:SAMPLE]
     for _ in track("spreading rooms over the catalogue", range(ROUNDS)):
-        composer, uses = Composer(bundle), np.zeros(len(types))
+        composer, uses = Composer(bundle, solve_quickly), np.zeros(len(types))
         for seed, brief in zip(seeds, composer.briefs([seed.products for seed in seeds]), strict=True):
             with suppress(BadInput):  # reported when the stored sets are built
                 uses[list(composer.draft(brief, seed.room).pieces)] += 1

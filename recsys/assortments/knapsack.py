@@ -1,40 +1,61 @@
 """The learned recipe's optimiser: shortlist each slot, then solve the quadratic knapsack over the shortlists."""
 
+from itertools import chain
+from typing import NamedTuple
+
 import numpy as np
 
 from recsys.assortments.branch_and_bound import EMPTY, Knapsack, search
-from recsys.assortments.layout import Slot
 from recsys.assortments.problem import Problem
 
-# A slot's shortlist has its best products, and under a budget the best few at every price.
-BEST, BEST_AT_A_PRICE, MAX_BARGAINS = 16, 4, 48
-MAX_STEPS = 5000
+
+class Effort(NamedTuple):
+    """The slots share about so many `candidates`, and the search takes so many `steps` at most."""
+
+    candidates: int
+    steps: int
 
 
-def _shortlist(problem: Problem, slot: Slot, cheapest: list[int], spare_money: int | None) -> np.ndarray:
-    """Best first."""
-    brief = problem.brief
-    cap = None if spare_money is None else spare_money + int(brief.prices[cheapest].sum())
-    listed = {*cheapest, *brief.shortlists.best(slot.pool, problem.barred, cap, BEST + slot.max).tolist()}
-    if cap is not None:
-        bargains = brief.shortlists.bargains(slot.pool, problem.barred, cap, BEST_AT_A_PRICE + slot.max)
-        listed.update(bargains[:: 1 + len(bargains) // MAX_BARGAINS].tolist())
-    products = np.array(sorted(listed), np.int64)
-    return products[np.argsort(-brief.fit[products], kind="stable")]
+QUICK, WIDE = Effort(96, 3000), Effort(768, 10_000)
+# Under a budget a slot adds the best few at every price: one for each so many of its candidates.
+_CANDIDATES_PER_BARGAIN = 8
+
+
+def solve_quickly(problem: Problem) -> list[list[int]]:
+    """For the stored rooms, of which a refresh builds millions."""
+    return _improve(problem, QUICK, problem.cheapest, -np.inf)[0]
 
 
 def solve(problem: Problem) -> list[list[int]]:
-    brief, layout = problem.brief, problem.layout
-    spare_money = None
+    """For a shopper's request. A wider search tries to beat the quick one."""
+    return _improve(problem, WIDE, *_improve(problem, QUICK, problem.cheapest, -np.inf))[0]
+
+
+def _shortlists(problem: Problem, candidates: int) -> dict[int, np.ndarray]:
+    """For each slot that can take a product, best first."""
+    brief, shortlists, spare_money = problem.brief, {}, None
     if problem.budget is not None:
-        spare_money = problem.budget - sum(int(brief.prices[products].sum()) for products in problem.cheapest)
-    shortlists = {
-        index: products
-        for index, (slot, cheapest) in enumerate(zip(layout, problem.cheapest, strict=True))
-        if slot.max and len(products := _shortlist(problem, slot, cheapest, spare_money))
-    }
+        spare_money = problem.budget - int(brief.prices[list(chain(*problem.cheapest))].sum())
+    for index, (slot, cheapest) in enumerate(zip(problem.layout, problem.cheapest, strict=True)):
+        share = candidates // len(problem.layout) + slot.max
+        cap = None if spare_money is None else spare_money + int(brief.prices[cheapest].sum())
+        listed = {*cheapest, *brief.shortlists.best(slot.pool, problem.barred, cap, share).tolist()}
+        if cap is not None:
+            depth = share // _CANDIDATES_PER_BARGAIN + slot.max + 1
+            bargains = brief.shortlists.bargains(slot.pool, problem.barred, cap, depth)
+            # Where dearer products fit better, nearly all are bargains.
+            listed.update(bargains[:: 1 + len(bargains) // (3 * share)].tolist())
+        if listed and slot.max:
+            products = np.array(sorted(listed), np.int64)
+            shortlists[index] = products[np.argsort(-brief.fit[products], kind="stable")]
+    return shortlists
+
+
+def _improve(problem: Problem, effort: Effort, known: list[list[int]], value: float) -> tuple[list[list[int]], float]:
+    brief, layout = problem.brief, problem.layout
+    shortlists = _shortlists(problem, effort.candidates)
     if not shortlists:
-        return problem.cheapest
+        return known, value
     # The dearest slots first, since they decide what is left for the others.
     order = sorted(shortlists, key=lambda index: -brief.prices[shortlists[index][0]])
     candidates = np.concatenate([shortlists[index] for index in order])
@@ -46,8 +67,8 @@ def solve(problem: Problem) -> list[list[int]]:
     ]
     slots, first, last, required = map(np.array, zip(*places, strict=True))
     knapsack = Knapsack(
-        brief.scorer.alone(candidates, brief).astype(np.float64),
-        brief.scorer.together(candidates, candidates, brief).astype(np.float64),
+        np.asarray(brief.scorer.alone(candidates, brief), np.float32),
+        np.asarray(brief.scorer.together(candidates, candidates, brief), np.float32),
         np.zeros_like(candidates) if problem.budget is None else brief.prices[candidates],
         brief.groups[candidates],
         first,
@@ -55,7 +76,11 @@ def solve(problem: Problem) -> list[list[int]]:
         required,
         problem.budget or 0,
     )
-    found, _ = search(knapsack, MAX_STEPS)
+    found, value = search(knapsack, effort.steps, value)
     if not len(found):
-        return problem.cheapest
-    return [candidates[found[(slots == index) & (found != EMPTY)]].tolist() for index in range(len(layout))]
+        return known, value
+    chosen: list[list[int]] = [[] for _ in layout]
+    for index, candidate in zip(slots.tolist(), found.tolist(), strict=True):
+        if candidate != EMPTY:
+            chosen[index].append(int(candidates[candidate]))
+    return chosen, value

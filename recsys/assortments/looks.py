@@ -1,6 +1,6 @@
-"""A product's look and colours, as short vectors from its first photo."""
+"""A product's look and colours, as short vectors from its main photo."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -14,18 +14,26 @@ LOOK_DIMENSIONS, COLOUR_DIMENSIONS = 64, 32
 _TINT_EDGES = 128 + np.array([-30, -16, -8, -3, 3, 8, 16, 30])
 _BRIGHTNESSES, _TINTS = 8, len(_TINT_EDGES) + 1
 COLOUR_BINS = _BRIGHTNESSES * _TINTS**2
-_BACKGROUND, _MIN_PIXELS = 245, 20
+_BACKGROUND, _MIN_PIXELS, _FILLED = 245, 20, 0.95
 
 
-def colour_histogram(pixels: np.ndarray) -> np.ndarray:
-    """The root of each colour's share of a photo, less its white background."""
-    sampled = pixels[::4, ::4].reshape(-1, 3)
-    piece = sampled[sampled.min(axis=1) < _BACKGROUND]
-    picture = Image.fromarray((piece if len(piece) >= _MIN_PIXELS else sampled)[None])
-    brightness, blue, red = np.asarray(picture.convert("YCbCr"), np.int64)[0].T
+def describe_colours(pixels: np.ndarray) -> np.ndarray:
+    """The root of each colour's share of the product in a photo, and last whether the photo is a scene.
+
+    A scene has no white background to take off, so its middle is taken for the product.
+    """
+    sampled = pixels[::4, ::4]
+    is_ink = sampled.min(axis=2) < _BACKGROUND
+    rows, columns = np.flatnonzero(is_ink.any(axis=1)), np.flatnonzero(is_ink.any(axis=0))
+    is_scene = len(sampled) in (len(rows), len(columns)) and is_ink.sum() >= _FILLED * len(rows) * len(columns)
+    if is_scene:
+        piece = sampled[np.ix_(*(lines[len(lines) // 4 : len(lines) - len(lines) // 4] for lines in (rows, columns)))]
+    else:
+        piece = sampled[is_ink] if is_ink.sum() >= _MIN_PIXELS else sampled
+    brightness, blue, red = np.asarray(Image.fromarray(piece.reshape(1, -1, 3)).convert("YCbCr"), np.int64)[0].T
     tint = np.digitize(blue, _TINT_EDGES) * _TINTS + np.digitize(red, _TINT_EDGES)
     bins = brightness * _BRIGHTNESSES // 256 * _TINTS**2 + tint
-    return np.sqrt(np.bincount(bins, minlength=COLOUR_BINS) / len(bins))
+    return np.append(np.sqrt(np.bincount(bins, minlength=COLOUR_BINS) / len(bins)), is_scene)
 
 
 @dataclass(frozen=True)
@@ -58,6 +66,17 @@ class Projection:
         return cls(**load_file(path))
 
 
-def first_photos(images: Sequence[Sequence[str]], readable: dict[str, int]) -> np.ndarray:
-    """Each product's first photo that could be read, by its number in `readable`, or -1. Later ones show details."""
-    return np.array([next((readable[path] for path in paths if path in readable), -1) for paths in images], np.int64)
+def main_photos(images: Sequence[Sequence[str]], readable: Mapping[str, int], is_scene: np.ndarray) -> np.ndarray:
+    """For each product, its first photo on white, or else its first, by its number in `readable`; -1 without any."""
+    own = ([readable[path] for path in paths if path in readable] for paths in images)
+    return np.array([min(photos, key=is_scene.__getitem__, default=-1) for photos in own], np.int64)
+
+
+def level_scenes(looks: np.ndarray, is_scene: np.ndarray) -> np.ndarray:
+    """Less what sets scenes apart from photos on white, or pieces would go together for being shown in a room."""
+    on_white = looks.any(axis=1) & ~is_scene
+    if not (is_scene.any() and on_white.any()):
+        return looks
+    gap = looks[is_scene].mean(axis=0) - looks[on_white].mean(axis=0)
+    gap /= np.linalg.norm(gap) + 1e-9
+    return looks - np.outer(looks @ gap, gap)

@@ -23,10 +23,10 @@ class Scorer(Protocol):
         """For each list of anchors, every product's mean score with them."""
 
     def alone(self, products: Rows, brief: "Brief") -> np.ndarray:
-        """The knapsack's linear term: what each product is worth beside the anchors. It is positive."""
+        """The knapsack's linear term: what each product is worth beside the anchors."""
 
     def together(self, products: Rows, others: Rows, brief: "Brief") -> np.ndarray:
-        """The knapsack's quadratic term: what each pair adds. It is positive and symmetric."""
+        """The knapsack's quadratic term: what each pair adds. It is symmetric, and not negative."""
 
     def reason(self, products: list[int]) -> str:
         """Why a set goes together."""

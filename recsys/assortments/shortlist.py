@@ -16,23 +16,24 @@ class Shortlists:
 
     def __init__(self, fit: np.ndarray, prices: np.ndarray, groups: np.ndarray) -> None:
         self._columns = fit, prices, groups
-        self._kept: dict[tuple[Pool, bool], tuple[np.ndarray, np.ndarray]] = {}
+        self._kept: dict[tuple[Pool, bool, int], tuple[np.ndarray, np.ndarray]] = {}
 
-    def _orders(self, pool: Pool, budgeted: bool) -> tuple[np.ndarray, np.ndarray]:
-        if (pool, budgeted) not in self._kept:
-            products = pool.by_price(budgeted)
-            by_price = _not_outdone(products, *self._columns, _NONE, NO_CAP, DEPTH)
-            self._kept[pool, budgeted] = by_price, by_price[np.argsort(-self._columns[0][by_price], kind="stable")]
-        return self._kept[pool, budgeted]
+    def _orders(self, pool: Pool, budgeted: bool, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """By price, and by fit."""
+        key = pool, budgeted, max(DEPTH, count)
+        if key not in self._kept:
+            by_price = _not_outdone(pool.by_price(budgeted), *self._columns, _NONE, NO_CAP, key[2])
+            self._kept[key] = by_price, by_price[np.argsort(-self._columns[0][by_price], kind="stable")]
+        return self._kept[key]
 
     def best(self, pool: Pool, barred: np.ndarray, cap: int | None, count: int) -> np.ndarray:
         """The products of the `count` best groups that cost `cap` at most, best first."""
-        _, by_fit = self._orders(pool, cap is not None)
+        _, by_fit = self._orders(pool, cap is not None, count)
         return _not_outdone(by_fit, *self._columns, barred, NO_CAP if cap is None else cap, count)
 
     def bargains(self, pool: Pool, barred: np.ndarray, cap: int, count: int) -> np.ndarray:
         """The `count` best at every price up to `cap`, cheapest first."""
-        by_price, _ = self._orders(pool, True)
+        by_price, _ = self._orders(pool, True, count)
         return _not_outdone(by_price, *self._columns, barred, cap, count)
 
 

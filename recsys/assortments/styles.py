@@ -1,7 +1,9 @@
 """Topics as the styles that people see and ask for."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -9,22 +11,29 @@ import numpy as np
 from scipy import sparse
 
 from recsys.assortments.problem import Scorer
+from recsys.assortments.text_words import count_words
 from recsys.errors import BadInput, suggestion
 from recsys.text import words
 
 _WORDS_KEPT, _WORDS_IN_NAME = 8, 3
+_MIN_EXCESS = 0.03
 
 
 class Style(NamedTuple):
     """`examples` are the products most aligned with the topic."""
 
     topic: int
+    name: str
     words: list[str]
     examples: list[int]
 
-    @property
-    def name(self) -> str:
-        return " ".join(self.words[:_WORDS_IN_NAME]) or f"style {self.topic}"
+
+def _telling_words(names: list[list[str]], attributes: list[list[str]]) -> tuple[sparse.csr_array, list[str]]:
+    """Which products have which words. One that nearly always opens a title names a series, and no style."""
+    documents = [list({*name, *others}) for name, others in zip(names, attributes, strict=True)]
+    holders, openers = Counter(chain(*documents)), Counter(name[0] for name in names if name)
+    vocabulary = sorted(word for word, count in holders.items() if count > 1 and openers[word] < 0.8 * count)
+    return count_words(documents, vocabulary), vocabulary
 
 
 @dataclass(frozen=True)
@@ -42,18 +51,22 @@ class Styles:
         cls,
         mixtures: np.ndarray,
         examples: list[list[int]],
-        weights: sparse.csr_array,
-        vocabulary: np.ndarray,
+        names: list[list[str]],
+        attributes: list[list[str]],
         scorer: Scorer,
     ) -> Self:
-        """A style's words are those that its products have more of than others do."""
-        styles, usual = [], weights.mean(axis=0)
+        """A style's words are those that its products have more often than others do."""
+        held, vocabulary = _telling_words(names, attributes)
+        styles: list[Style] = []
         for topic, products in enumerate(examples):
             if products:
                 lead = np.square(mixtures[:, topic])
-                excess = lead @ weights / lead.sum() - usual
-                top = np.argsort(-excess, kind="stable")[:_WORDS_KEPT]
-                styles.append(Style(topic, vocabulary[top[excess[top] > 0]].tolist(), products))
+                excess = (lead / lead.sum() - 1 / len(lead)) @ held
+                top = [vocabulary[word] for word in np.argsort(-excess)[:_WORDS_KEPT] if excess[word] > _MIN_EXCESS]
+                name = " ".join(top[:_WORDS_IN_NAME])
+                if not name or name in {style.name for style in styles}:
+                    name = f"{name or 'style'} {topic}"
+                styles.append(Style(topic, name, top, products))
         fits = scorer.fits([style.examples for style in styles]) if styles else np.empty((0, len(mixtures)))
         affinities = (fits - fits.mean(axis=1, keepdims=True)) / (fits.std(axis=1, keepdims=True) + 1e-9)
         return cls(styles, np.ascontiguousarray(affinities.T, np.float16))

@@ -28,6 +28,9 @@ TYPE_SHRINKAGE = 10
 TOPIC_DIMENSIONS = 32
 # The most telling ones of a field. Others cost time in every comparison.
 WORDS_KEPT = 16
+# A photo is described by the few nearest of this many others.
+LANDMARKS, LANDMARKS_KEPT = 2048, 10
+_PHOTOS_PER_BLOCK = 4096
 
 
 class Texts(NamedTuple):
@@ -80,14 +83,14 @@ def read_texts(catalog: pd.DataFrame, kinds: Sequence[str], type_phrases: Iterab
     )
 
 
-def word_weights(documents: list[list[str]]) -> tuple[sparse.csr_array, np.ndarray]:
-    """TF-IDF, and its words. One that only one product has still counts towards that product's length."""
+def word_weights(documents: list[list[str]]) -> sparse.csr_array:
+    """TF-IDF. A word that only one product has still counts towards that product's length."""
     if not any(documents):
-        return sparse.csr_array((len(documents), 0), dtype=np.float32), np.empty(0, object)
+        return sparse.csr_array((len(documents), 0), dtype=np.float32)
     vectorizer = TfidfVectorizer(analyzer=list, sublinear_tf=True, dtype=np.float32)
     weights = sparse.csr_array(vectorizer.fit_transform(documents))
     shared = np.flatnonzero(np.bincount(weights.indices) > 1)
-    return largest(weights[:, shared], WORDS_KEPT), vectorizer.get_feature_names_out()[shared]
+    return largest(weights[:, shared], WORDS_KEPT)
 
 
 def beyond_type(vectors: np.ndarray, types: np.ndarray) -> np.ndarray:
@@ -117,6 +120,20 @@ def price_tiers(prices: np.ndarray, types: np.ndarray) -> np.ndarray:
     return np.nan_to_num(tiers).astype(np.float32)
 
 
+def _nearest_landmarks(photos: np.ndarray) -> sparse.csr_array:
+    """Only close look-alikes share these, as only they share a rare word. Whole vectors would blur the baskets."""
+    pictured = np.flatnonzero(photos.any(axis=1))
+    landmarks = photos[pictured[np.linspace(0, len(pictured) - 1, min(LANDMARKS, len(pictured)), dtype=int)]]
+    if len(landmarks) <= LANDMARKS_KEPT:
+        return sparse.csr_array((len(photos), 0), dtype=np.float32)
+    blocks = []
+    for start in range(0, len(photos), _PHOTOS_PER_BLOCK):
+        cosines = photos[start : start + _PHOTOS_PER_BLOCK] @ landmarks.T
+        beaten = np.partition(cosines, -LANDMARKS_KEPT - 1)[:, [-LANDMARKS_KEPT - 1]]
+        blocks.append(sparse.csr_array(cosines * (cosines > np.maximum(beaten, 0))).power(3))
+    return normalize(sparse.vstack(blocks, format="csr"))
+
+
 def _main_axes(vectors: np.ndarray, count: int) -> np.ndarray:
     _, axes = np.linalg.eigh(vectors.T @ vectors)
     return vectors @ axes[:, -count:]
@@ -137,9 +154,9 @@ def find_traits(
         TOPICS: _main_axes(beyond_type(np.sqrt(mixtures), types), TOPIC_DIMENSIONS),
         PRICES: price_tiers(prices, types),
     }
-    identity = [0.5 * sparse.eye_array(len(types)), 0.7 * sparse.csr_array(signals[LOOKS])]
+    identity = [0.5 * sparse.eye_array(len(types)), _nearest_landmarks(appearances(looks, colours, types))]
     if texts:
-        names, attributes, descriptions, type_words = (word_weights(documents)[0] for documents in texts)
+        names, attributes, descriptions, type_words = map(word_weights, texts)
         signals |= {NAMES: names, ATTRIBUTES: attributes, DESCRIPTIONS: descriptions}
         identity += [names, 0.5 * attributes, 0.7 * descriptions, 0.7 * type_words]
     return Traits(signals, sparse.csr_array(normalize(sparse.hstack(identity, format="csr", dtype=np.float32))), types)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from recsys.assortments.looks import colour_histogram
+from recsys.assortments.looks import describe_colours
 from recsys.assortments.photos import BrokenPhoto, decode_photo, read_photo
 from recsys.ingest.set_aside import SetAside
 from recsys.places import locate
@@ -27,6 +27,7 @@ class Photo(NamedTuple):
     position: int
     means: np.ndarray
     colours: np.ndarray
+    is_scene: bool
 
 
 class PhotoReader:
@@ -60,7 +61,8 @@ class PhotoReader:
                 known |= self._cache.find(new)
                 for position, sha256 in hashes.items():
                     if sha256 in known:
-                        yield Photo(position, known[sha256][:CHANNELS], known[sha256][CHANNELS:])
+                        vector = known[sha256]
+                        yield Photo(position, vector[:CHANNELS], vector[CHANNELS:-1], bool(vector[-1]))
                     else:
                         self.set_aside.append(SetAside(paths[position], problems[sha256]))
 
@@ -80,7 +82,7 @@ class PhotoReader:
         vectors: dict[bytes, np.ndarray] = {}
         for first in photos:
             hashes, pixels = zip(first, *islice(photos, self.network.batch - 1), strict=True)
-            both = np.hstack([self.network(np.stack(pixels)), [colour_histogram(photo) for photo in pixels]])
+            both = np.hstack([self.network(np.stack(pixels)), [describe_colours(photo) for photo in pixels]])
             vectors.update(zip(hashes, both, strict=True))
         self._cache.add(vectors)
         self.computed += len(vectors)
@@ -99,6 +101,6 @@ def packed_words(
 ) -> np.ndarray:
     """A row of bits for each product: the union of its photos' words. `owners` lists each photo's products."""
     bits = np.zeros((products, CHANNELS // 8), np.uint8)
-    for photo, means, _ in photos:
-        bits[list(owners[photo])] |= np.packbits(means > thresholds)
+    for photo in photos:
+        bits[list(owners[photo.position])] |= np.packbits(photo.means > thresholds)
     return bits

@@ -65,7 +65,6 @@ def pack(task: Task) -> Outcome:
     variants = variants or ["multimodal"]
     bought_with = categories_bought_together(shop.catalog.category, shop.baskets.members)
     appearances = traits.appearances(shop.looks, shop.colours, shop.types)
-    style_words = traits.word_weights([a + b for a, b in zip(shop.texts.names, shop.texts.attributes, strict=True)])
     for variant in variants:
         mixtures, has_words = shop.mixtures(variant)
         if settings.recipe == "paper":
@@ -79,7 +78,7 @@ def pack(task: Task) -> Outcome:
             group=shop.groups, is_candidate=shop.catalog.available & can_be_shown, crowding=0.0
         )
         mixtures *= has_words[:, None]
-        styles = Styles.describe(mixtures, top_products(mixtures), *style_words, scorer)
+        styles = Styles.describe(mixtures, top_products(mixtures), shop.texts.names, shop.texts.attributes, scorer)
         parts = (task.config.rooms, shop.kinds, bought_with, appearances, styles, settings.set_size, settings.spares)
         bundle = Bundle(products[PRODUCT_COLUMNS], scorer, *parts)
         (bundle if settings.recipe == "paper" else spread_out(bundle, shop.types)).save(task.output / variant)

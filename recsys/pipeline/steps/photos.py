@@ -11,7 +11,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from recsys.assortments.looks import COLOUR_BINS, COLOUR_DIMENSIONS, LOOK_DIMENSIONS, Projection, first_photos
+from recsys.assortments.looks import (
+    COLOUR_BINS,
+    COLOUR_DIMENSIONS,
+    LOOK_DIMENSIONS,
+    Projection,
+    level_scenes,
+    main_photos,
+)
 from recsys.assortments.visual_words import CHANNELS, Photo, PhotoReader, calibrate, packed_words
 from recsys.config.settings import Config
 from recsys.digest import digest
@@ -148,17 +155,19 @@ def visual_words(task: Task) -> Outcome:
     to_look, to_colours = (Projection.load(calibration / f"{name}.safetensors") for name in ("looks", "colours"))
     # The last row stays zero, for products without a photo.
     looks, colours = (np.zeros((len(paths) + 1, to.axes.shape[1]), np.float32) for to in (to_look, to_colours))
+    is_scene = np.zeros(len(paths) + 1, bool)
 
     def project(photo: Photo) -> Photo:
         readable[paths[photo.position]] = photo.position
+        is_scene[photo.position] = photo.is_scene
         looks[photo.position], colours[photo.position] = to_look(photo.means), to_colours(photo.colours)
         return photo
 
     with photo_reader(task) as reader:
         photos = map(project, reader.read(paths))
         words = packed_words(photos, list(owners.values()), len(images), np.load(calibration / _THRESHOLDS))
-    first = first_photos(images, readable)
-    np.save(task.output / "looks.npy", looks[first])
-    np.save(task.output / "colours.npy", colours[first])
+    main = main_photos(images, readable, is_scene)
+    np.save(task.output / "looks.npy", level_scenes(looks[main], is_scene[main]))
+    np.save(task.output / "colours.npy", colours[main])
     np.save(task.output / _WORDS, words)
     return Outcome(f"of {len(images):,} products, {_describe(task, reader, len(owners), words)}")

@@ -7,7 +7,7 @@ from decimal import Decimal
 import msgspec
 
 from recsys.assortments.bundle import Bundle
-from recsys.assortments.composer import Composer
+from recsys.assortments.composer import Composer, optimiser_for
 from recsys.assortments.distance import Distance
 from recsys.assortments.pages import fill_page
 from recsys.assortments.seeds import Seed, paper_seeds, single_seeds
@@ -24,7 +24,8 @@ def assemble(task: Task) -> Outcome:
     variants = task.inputs["bundle"].facts["variants"]
     built = []
     for variant in variants:
-        composer = Composer(Bundle.load(task.inputs["bundle"].path / variant))
+        bundle = Bundle.load(task.inputs["bundle"].path / variant)
+        composer = Composer(bundle, optimiser_for(bundle.scorer, in_bulk=True))
         rows = _rows(task, variant, composer, _seeds(task, variant, composer))
         built.append(f"{write_sets(task.output, variant, rows):,} {variant}")
     return Outcome(f"{' and '.join(built)} assortments", {"variants": variants})
