@@ -1,61 +1,103 @@
-"""Times composing a room under a budget from a shop's live bundle, beside the paper's swaps on the same objective.
+"""Times composing a living room under a budget from a generated catalogue, beside the paper's swaps on the same task.
 
-usage: compose.py RECSYS_TOML [REQUESTS]
+usage: compose.py [PRODUCTS] [REQUESTS]
 
-Each request has a random seed, and a budget from half to all of what that seed's room costs without one.
+Every signal is in use, so the model has its full size. Each request has a random seed, and a budget from half to all
+of what that seed's room costs without one. A request's time includes its spares.
 """
 
 import sys
 import time
 from contextlib import suppress
-from pathlib import Path
+from itertools import chain
 
 import numpy as np
+import pandas as pd
+from knapsack import OPTIMISERS, value
+from scipy import sparse
 
-from recsys.assortments import swaps
+from recsys.assortments import traits, weights
 from recsys.assortments.bundle import Bundle
 from recsys.assortments.composer import Composer
-from recsys.assortments.seeds import single_seeds
-from recsys.config.load import ConfigFile
+from recsys.assortments.gatherings import Gatherings
+from recsys.assortments.problem import Optimiser, Problem
+from recsys.assortments.styles import Styles
+from recsys.config.rooms import Room
 from recsys.errors import BadInput
 from recsys.money import UNITS
-from recsys.pipeline.artefacts import Artefacts
-from recsys.serving.connect import open_store
-from recsys.serving.reader import LiveReader
 
 # The paper's swaps weigh the whole catalogue, and take too long for every request.
 COMPARED = 30
+STYLES = 200
 
 
-def main(path: Path, requests: int) -> None:
-    config = ConfigFile(path).load()
-    with open_store(config) as store:
-        origin = LiveReader(store, "assortments").version.origin
-    bundle = Bundle.load(Artefacts(config).get(origin.bundle).path / origin.variant)
-    composer, rng = Composer(bundle), np.random.default_rng(0)
-    seeds, asked = single_seeds(composer), []
-    for index in rng.integers(len(seeds), size=requests):
-        seed = seeds[index].products
-        budget = int(composer.compose(seed).price * UNITS * rng.uniform(0.5, 1))
+def generate(count: int, rng: np.random.Generator) -> Bundle:
+    """Looks, words, prices and baskets all follow a product's style, loosely."""
+    room = Room.model_validate({"preset": "living_room"})
+    kinds = np.array([kind for name in room.verticals for kind in room.kinds(name)])
+    types, style = rng.integers(len(kinds), size=count), np.arange(count) % STYLES
+
+    def vectors(size: int) -> np.ndarray:
+        return (rng.normal(size=(STYLES, size))[style] + 2 * rng.normal(size=(count, size))).astype(np.float32)
+
+    def words(own: int, common: int) -> list[list[str]]:
+        drawn = np.hstack([style[:, None] * 20 + rng.integers(20, size=(count, own)), -rng.zipf(1.3, (count, common))])
+        return drawn.astype(str).tolist()
+
+    def gatherings(rows: int) -> Gatherings:
+        own = rng.integers(STYLES, size=(rows, 1)) + STYLES * rng.integers(count // STYLES, size=(rows, 5))
+        members = np.where(rng.random((rows, 5)) < 0.3, rng.integers(count, size=(rows, 5)), own).ravel()
+        held = sparse.csr_array(
+            (np.ones(len(members), np.float32), (np.repeat(np.arange(rows), 5), members)), (rows, count)
+        )
+        return Gatherings(held.sign(), rng.integers(4, size=rows))
+
+    level = rng.normal(6, 0.7, len(kinds))[types] + rng.normal(0, 0.3, STYLES)[style] + rng.normal(0, 0.4, count)
+    prices = (np.exp(level) * 100).astype(np.int64) * (UNITS // 100)
+    texts = traits.Texts(words(1, 2), words(1, 4), words(2, 40), kinds[types, None].tolist())
+    looks, colours = vectors(64), vectors(32)
+    content = traits.find_traits(texts, looks, colours, np.exp(vectors(50)), prices, types)
+    scorer = weights.learn(content, gatherings(count // 5), gatherings(count), 1).scorer
+    ids = np.arange(count).astype(str)
+    products = pd.DataFrame(
+        {"id": ids, "price": prices, "group": np.arange(count), "is_candidate": True, "crowding": 0}
+    )
+    parts = (pd.DataFrame({"living_room": kinds[types]}), pd.DataFrame(), traits.appearances(looks, colours, types))
+    return Bundle(products, scorer, {"living_room": room}, *parts, Styles([], np.empty((count, 0))), 4, 2)
+
+
+def measure(name: str, bundle: Bundle, optimiser: Optimiser, asked: list[tuple[int, int]]) -> None:
+    solved = []
+
+    def noting(problem: Problem) -> list[list[int]]:
+        solved.append((problem, optimiser(problem)))
+        return solved[-1][1]
+
+    composer, times, verticals, values = Composer(bundle, noting), [], [], []
+    for seed, budget in asked[:1] + asked:
+        started = time.perf_counter()
+        verticals.append(len(set(composer.compose([seed], budget=budget).verticals)))
+        times.append(1000 * (time.perf_counter() - started))
+        values.append(sum(value(problem, list(chain(*chosen))) for problem, chosen in solved))
+        solved.clear()
+    median, slow = np.percentile(times[1:], [50, 99])
+    quality = f"objective {np.mean(values[1 : 1 + COMPARED]):.2f} on the first {COMPARED}"
+    print(f"  {name}: median {median:.1f} ms, p99 {slow:.1f} ms; {np.mean(verticals):.2f} verticals; {quality}")
+
+
+def main(count: int = 100_000, requests: int = 300) -> None:
+    rng = np.random.default_rng(0)
+    bundle = generate(count, rng)
+    composer, asked = Composer(bundle), []
+    for seed in rng.integers(count, size=requests).tolist():
+        budget = int(composer.compose([seed]).price * UNITS * rng.uniform(0.5, 1))
         with suppress(BadInput):
-            composer.compose(seed, budget=budget)
+            composer.compose([seed], budget=budget)
             asked.append((seed, budget))
-
-    print(f"{len(bundle.ids):,} products; {len(asked)} of {requests} budgets can be met")
-    for name, method, cases in (
-        ("branch and bound", composer, asked),
-        ("the paper's swaps", Composer(bundle, swaps.solve), asked[:COMPARED]),
-    ):
-        times, rooms = [], []
-        for seed, budget in cases:
-            started = time.perf_counter()
-            rooms.append(method.compose(seed, budget=budget))
-            times.append(1000 * (time.perf_counter() - started))
-        median, slow = np.percentile(times, [50, 99])
-        verticals = np.mean([len(set(room.verticals)) for room in rooms])
-        score = np.mean([room.score for room in rooms[:COMPARED]])
-        print(f"{name}: median {median:.1f} ms, p99 {slow:.1f} ms; {verticals:.2f} verticals; score {score:.3f}")
+    print(f"{count:,} products; {len(asked)} of {requests} budgets can be met")
+    for name, optimiser in OPTIMISERS.items():
+        measure(name, bundle, optimiser, asked[:COMPARED] if "swaps" in name else asked)
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]) if sys.argv[2:] else 500)
+    main(*map(int, sys.argv[1:]))

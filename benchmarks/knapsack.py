@@ -2,7 +2,8 @@
 
 usage: knapsack.py [INSTANCES]
 
-Instances take turns between the two recipes' objectives. In the second set, verticals are longer than their shortlists.
+Instances take turns between the two recipes' objectives. In the second set, verticals are longer than the stored rooms'
+shortlists.
 """
 
 import sys

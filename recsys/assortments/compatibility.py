@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -21,6 +22,8 @@ SEED_WEIGHT = 2
 HALF_WORTH_SCORE, WORTH_WIDTH = 1.0, 1.5
 # A piece that suits the seed less than a random one costs this for each unit of score. An empty place is better.
 CLASH_COST = 4.0
+# For each unit of score, so that the seed's own series still leads where the curve is flat.
+MATCH_BONUS = 0.1
 NO_REASON = "nothing is known to match"
 
 
@@ -28,14 +31,15 @@ def worth(scores: np.ndarray) -> np.ndarray:
     return 0.5 + 0.5 * np.tanh((scores - HALF_WORTH_SCORE) / (2 * WORTH_WIDTH))
 
 
+@dataclass(frozen=True, eq=False)
 class Compatibility:
     """`dense_parts` and `sparse_parts` give the first column of each signal, by the reason that it stands for."""
 
-    def __init__(
-        self, vectors: np.ndarray, words: sparse.csr_array, dense_parts: dict[str, int], sparse_parts: dict[str, int]
-    ) -> None:
-        self._vectors, self._words = vectors, words
-        self._dense_parts, self._sparse_parts = dense_parts, sparse_parts
+    vectors: np.ndarray
+    words: sparse.csr_array
+    dense_parts: dict[str, int]
+    sparse_parts: dict[str, int]
+    offset: float = 0
 
     @classmethod
     def combine(cls, signals: Mapping[str, Signal], weights: Mapping[str, float], products: int) -> Self:
@@ -51,10 +55,19 @@ class Compatibility:
         all_words = sparse.csr_array(sparse.hstack(words, format="csr", dtype=np.float32))
         return cls(np.hstack(vectors, dtype=np.float32), all_words, dense_parts, sparse_parts)
 
+    def standardised(self, sample: np.ndarray) -> Self:
+        """So that the sample's pairs have a mean of 0 and a deviation of 1, whatever signals a shop has."""
+        scores = self.scores(sample, sample)[~np.eye(len(sample), dtype=bool)]
+        if len(sample) < 3 or scores.std() < 1e-3:
+            return self
+        scale = float(scores.std()) ** -0.5
+        offset = -float(scores.mean() / scores.std())
+        return replace(self, vectors=self.vectors * scale, words=self.words * np.float32(scale), offset=offset)
+
     def save(self, folder: Path) -> None:
-        np.save(folder / "vectors.npy", self._vectors)
-        sparse.save_npz(folder / "words.npz", self._words, compressed=False)
-        (folder / "parts.json").write_text(json.dumps([self._dense_parts, self._sparse_parts]))
+        np.save(folder / "vectors.npy", self.vectors)
+        sparse.save_npz(folder / "words.npz", self.words, compressed=False)
+        (folder / "parts.json").write_text(json.dumps([self.dense_parts, self.sparse_parts, self.offset]))
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -63,28 +76,29 @@ class Compatibility:
 
     @cached_property
     def _holders(self) -> sparse.csr_array:
-        return self._words.T.tocsr()
+        return self.words.T.tocsr()
 
     def scores(self, products: Rows, others: Rows) -> np.ndarray:
-        vectors = self._vectors[products]
-        scores = vectors @ (vectors if others is products else self._vectors[others]).T
+        vectors = self.vectors[products]
+        scores = vectors @ (vectors if others is products else self.vectors[others]).T + self.offset
         rows, columns = np.asarray(products, np.int64), np.asarray(others, np.int64)
-        _add_shared_words(scores, self._words.indptr, self._words.indices, self._words.data, rows, columns)
+        _add_shared_words(scores, self.words.indptr, self.words.indices, self.words.data, rows, columns)
         return scores
 
     def fits(self, anchors: Sequence[Sequence[int]]) -> np.ndarray:
-        fits = np.array([self._vectors[list(rows)].mean(axis=0) for rows in anchors]) @ self._vectors.T
+        fits = np.array([self.vectors[list(rows)].mean(axis=0) for rows in anchors]) @ self.vectors.T
+        fits += self.offset
         holders = self._holders
         for fit, rows in zip(fits, anchors, strict=True):
             for row in rows:
-                own = slice(*self._words.indptr[row : row + 2])
-                words, values = self._words.indices[own], self._words.data[own] / len(rows)
+                own = slice(*self.words.indptr[row : row + 2])
+                words, values = self.words.indices[own], self.words.data[own] / len(rows)
                 _add_to_holders(fit, holders.indptr, holders.indices, holders.data, words, values)
         return fits
 
     def alone(self, products: Rows, brief: Brief) -> np.ndarray:
         fit = brief.fit[products]
-        return len(brief.seed) * (SEED_WEIGHT * worth(fit) + CLASH_COST * np.minimum(fit, 0))
+        return len(brief.seed) * (SEED_WEIGHT * worth(fit) + fit * np.where(fit < 0, CLASH_COST, MATCH_BONUS))
 
     def together(self, products: Rows, others: Rows, brief: Brief) -> np.ndarray:
         """A pair counts only as far as both suit the seed. A style that matches itself cannot take the room over."""
@@ -93,14 +107,14 @@ class Compatibility:
 
     def reason(self, products: list[int]) -> str:
         """The signal that adds most to the pairs of the set."""
-        vectors, starts = self._vectors[products], self._words.indptr
+        vectors, starts = self.vectors[products], self.words.indptr
         entries = np.concatenate([np.arange(starts[product], starts[product + 1]) for product in products])
-        words, word = np.unique(self._words.indices[entries], return_inverse=True)
-        values = self._words.data[entries]
+        words, word = np.unique(self.words.indices[entries], return_inverse=True)
+        values = self.words.data[entries]
         added = {NO_REASON: 1e-6}
         for parts, columns, sums, squares in (
-            (self._dense_parts, np.arange(vectors.shape[1]), vectors.sum(axis=0), np.square(vectors).sum(axis=0)),
-            (self._sparse_parts, words, np.bincount(word, values), np.bincount(word, np.square(values))),
+            (self.dense_parts, np.arange(vectors.shape[1]), vectors.sum(axis=0), np.square(vectors).sum(axis=0)),
+            (self.sparse_parts, words, np.bincount(word, values), np.bincount(word, np.square(values))),
         ):
             part = np.searchsorted(list(parts.values()), columns, side="right") - 1
             added.update(zip(parts, np.bincount(part, np.square(sums) - squares, len(parts)), strict=True))

@@ -1,6 +1,6 @@
 """Builds and scores sets from a bundle: the stored ones, and those that a shopper asks for."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -81,8 +81,7 @@ class Composer:
         bundle, size = self.bundle, max(1, _FITS_PER_BLOCK // len(self._crowding))
         for start in range(0, len(seeds), size):
             block = seeds[start : start + size]
-            # The seed is repeated, so that it weighs about as much as the style's examples.
-            anchors = [s * max(1, len(style.examples) // len(s)) + style.examples if style else s for s in block]
+            anchors = [style.anchors(seed) if style else seed for seed in block]
             for seed, own, fit in zip(block, anchors, bundle.scorer.fits(anchors), strict=True):
                 fit -= self._crowding
                 shortlists = Shortlists(fit, bundle.prices, bundle.groups)
@@ -94,15 +93,17 @@ class Composer:
         room: str | None = None,
         budget: int | None = None,
         counts: Mapping[str, int] | None = None,
-        unlike: Collection[int] = (),
+        unlike: Mapping[int, Pool] | None = None,
     ) -> Draft:
-        """The best set. It avoids the products `unlike` and their look-alikes, wherever a slot has others.
+        """The best set. It avoids the pieces `unlike` and their look-alikes, wherever a slot has others.
 
         Where a vertical can take several forms, the set with most verticals wins, and then the best score.
         """
         plan = self._plan(brief.seed, room)
         drafts = []
-        for problem in self._problems(brief, plan.layouts(brief, counts or {}, budget is not None), budget, unlike):
+        for problem in self._problems(
+            brief, plan.layouts(brief, counts or {}, budget is not None), budget, unlike or {}
+        ):
             chosen = list(zip(problem.layout, self._optimiser(problem), strict=True))
             pieces = {piece: slot.pool for slot, products in chosen for piece in products}
             draft = Draft(brief, plan, budget, pieces, self._score([*brief.seed, *pieces]))
@@ -149,7 +150,7 @@ class Composer:
         return max(self.rooms.values(), key=lambda plan: sum(plan.vertical(product) is not None for product in seed))
 
     def _problems(
-        self, brief: Brief, layouts: list[Layout], budget: int | None, unlike: Collection[int]
+        self, brief: Brief, layouts: list[Layout], budget: int | None, unlike: Mapping[int, Pool]
     ) -> list[Problem]:
         """One for each layout that can be filled."""
         for product in brief.seed:
@@ -176,17 +177,15 @@ class Composer:
             )
         return problems
 
-    def _barred(self, brief: Brief, layouts: list[Layout], unlike: Collection[int]) -> np.ndarray:
+    def _barred(self, brief: Brief, layouts: list[Layout], unlike: Mapping[int, Pool]) -> np.ndarray:
         """The groups of the seed, and those to avoid."""
         own = brief.groups[brief.seed]
         barred, appearances = [own], self.bundle.appearances
-        used = list(unlike)
         for slot in {slot.pool: slot for slot in chain(*layouts)}.values() if unlike else ():
             listed = brief.shortlists.best(slot.pool, own, None, DEPTH)
-            is_stale = (appearances[listed] @ appearances[used].T > LOOK_ALIKE).any(axis=1)
-            is_stale |= (brief.groups[listed, None] == brief.groups[used]).any(axis=1)
-            earlier = [product for product in used if slot.pool.holds(product)]
-            stale = brief.groups[[*listed[is_stale], *earlier]]
+            earlier = [product for product, pool in unlike.items() if pool is slot.pool]
+            look_alikes = listed[(appearances[listed] @ appearances[earlier].T > LOOK_ALIKE).any(axis=1)]
+            stale = brief.groups[[*look_alikes, *earlier]]
             if len(set(brief.groups[listed].tolist()).difference(stale.tolist())) >= slot.max:
                 barred.append(stale)
         return np.concatenate(barred)

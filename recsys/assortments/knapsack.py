@@ -16,7 +16,9 @@ class Effort(NamedTuple):
     steps: int
 
 
-QUICK, WIDE = Effort(96, 3000), Effort(768, 10_000)
+QUICK, WIDE = Effort(96, 3000), Effort(256, 10_000)
+# A problem of up to this many products needs no shortlist, on request.
+FEW_PRODUCTS = 1200
 # Under a budget a slot adds the best few at every price: one for each so many of its candidates.
 _CANDIDATES_PER_BARGAIN = 8
 
@@ -28,7 +30,9 @@ def solve_quickly(problem: Problem) -> list[list[int]]:
 
 def solve(problem: Problem) -> list[list[int]]:
     """For a shopper's request. A wider search tries to beat the quick one."""
-    return _improve(problem, WIDE, *_improve(problem, QUICK, problem.cheapest, -np.inf))[0]
+    is_small = sum(len(slot.pool) for slot in problem.layout) <= FEW_PRODUCTS
+    effort = WIDE._replace(candidates=FEW_PRODUCTS * len(problem.layout)) if is_small else WIDE
+    return _improve(problem, effort, *_improve(problem, QUICK, problem.cheapest, -np.inf))[0]
 
 
 def _shortlists(problem: Problem, candidates: int) -> dict[int, np.ndarray]:

@@ -20,7 +20,8 @@ def fill_page(composer: Composer, brief: Brief, room: str | None, keep: int, bud
 
     def another(budget: int | None) -> Draft | None:
         with suppress(BadInput):  # the budget is too small for other pieces
-            draft = composer.draft(brief, room, budget, unlike={piece for shown in page for piece in shown.pieces})
+            shown = {piece: pool for other in page for piece, pool in other.pieces.items()}
+            draft = composer.draft(brief, room, budget, unlike=shown)
             return draft if _differs(draft, page) else None
         return None
 

@@ -20,7 +20,7 @@ class Shortlists:
 
     def _orders(self, pool: Pool, budgeted: bool, count: int) -> tuple[np.ndarray, np.ndarray]:
         """By price, and by fit."""
-        key = pool, budgeted, max(DEPTH, count)
+        key = pool, budgeted, max(DEPTH, min(count, len(pool)))
         if key not in self._kept:
             by_price = _not_outdone(pool.by_price(budgeted), *self._columns, _NONE, NO_CAP, key[2])
             self._kept[key] = by_price, by_price[np.argsort(-self._columns[0][by_price], kind="stable")]
@@ -44,6 +44,7 @@ def _not_outdone(
     """Those that fit better than the `n`th best group before them. One group keeps only its first few variants,
     and then those that improve on it, so that a sofa in fifty fabrics does not fill the list.
     """
+    n = max(1, min(n, len(products)))
     kept, count = np.empty(len(products), np.int64), 0
     best_fit, best_group, variants = np.full(n, -np.inf), np.full(n, -1), np.zeros(n, np.int64)
     worst, to_beat = 0, -np.inf

@@ -1,6 +1,7 @@
 """Topics as the styles that people see and ask for."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import chain
@@ -16,7 +17,10 @@ from recsys.errors import BadInput, suggestion
 from recsys.text import words
 
 _WORDS_KEPT, _WORDS_IN_NAME = 8, 3
-_MIN_EXCESS = 0.03
+_MIN_EXCESS, _MOSTLY = 0.03, 0.8
+_EXAMPLES_PER_SEED = 4
+# Sizes, units and Roman numerals.
+_MEASURE = re.compile(r".*\d.*|[a-z]{1,2}|[ivx]+")
 
 
 class Style(NamedTuple):
@@ -27,20 +31,38 @@ class Style(NamedTuple):
     words: list[str]
     examples: list[int]
 
+    def anchors(self, seed: list[int]) -> list[int]:
+        """What pieces must suit when this style is asked for. The style outweighs the seed, or it would not show."""
+        seeds = max(1, round(len(self.examples) / _EXAMPLES_PER_SEED / len(seed)))
+        return seed * seeds + self.examples * max(1, _EXAMPLES_PER_SEED * len(seed) // len(self.examples))
 
-def _telling_words(names: list[list[str]], attributes: list[list[str]]) -> tuple[sparse.csr_array, list[str]]:
-    """Which products have which words. One that nearly always opens a title names a series, and no style."""
+
+def style_words(
+    names: list[list[str]], attributes: list[list[str]], types: np.ndarray
+) -> tuple[sparse.csr_array, list[str]]:
+    """Which products have which words. A word that mostly opens a title names a series, and one that mostly keeps
+    to one type names that.
+    """
     documents = [list({*name, *others}) for name, others in zip(names, attributes, strict=True)]
     holders, openers = Counter(chain(*documents)), Counter(name[0] for name in names if name)
-    vocabulary = sorted(word for word, count in holders.items() if count > 1 and openers[word] < 0.8 * count)
-    return count_words(documents, vocabulary), vocabulary
+    shared = (word for word, count in holders.items() if count > 1 and openers[word] < _MOSTLY * count)
+    vocabulary = sorted(word for word in shared if not _MEASURE.fullmatch(word))
+    held = count_words(documents, vocabulary)
+    if np.ptp(types) and vocabulary:
+        by_type = sparse.csr_array((np.ones(len(types)), (types - types.min(), np.arange(len(types))))) @ held
+        spanning = np.flatnonzero(by_type.max(axis=0).toarray() < _MOSTLY * held.sum(axis=0))
+        return held[:, spanning], [vocabulary[word] for word in spanning]
+    return held, vocabulary
+
+
+def _standardised(rows: np.ndarray) -> np.ndarray:
+    return (rows - rows.mean(axis=1, keepdims=True)) / (rows.std(axis=1, keepdims=True) + 1e-6)
 
 
 @dataclass(frozen=True)
 class Styles:
-    """A topic tends to hold one type of piece, so a product of any type has a style by how it scores with its examples.
-
-    `affinities` has that for each product and style, in standard deviations.
+    """A topic tends to hold one type of piece. A product of any type is in its style as far as it scores well with
+    its examples, looks like them and has its words: `affinities` has that for each product and style.
     """
 
     all: list[Style]
@@ -51,12 +73,12 @@ class Styles:
         cls,
         mixtures: np.ndarray,
         examples: list[list[int]],
-        names: list[list[str]],
-        attributes: list[list[str]],
+        words_held: tuple[sparse.csr_array, list[str]],
+        appearances: np.ndarray,
         scorer: Scorer,
     ) -> Self:
         """A style's words are those that its products have more often than others do."""
-        held, vocabulary = _telling_words(names, attributes)
+        held, vocabulary = words_held
         styles: list[Style] = []
         for topic, products in enumerate(examples):
             if products:
@@ -67,9 +89,15 @@ class Styles:
                 if not name or name in {style.name for style in styles}:
                     name = f"{name or 'style'} {topic}"
                 styles.append(Style(topic, name, top, products))
-        fits = scorer.fits([style.examples for style in styles]) if styles else np.empty((0, len(mixtures)))
-        affinities = (fits - fits.mean(axis=1, keepdims=True)) / (fits.std(axis=1, keepdims=True) + 1e-9)
-        return cls(styles, np.ascontiguousarray(affinities.T, np.float16))
+        if not styles:
+            return cls([], np.empty((len(mixtures), 0), np.float16))
+        # Capped, since a shared series name says little about a style.
+        fits = np.minimum(_standardised(scorer.fits([style.examples for style in styles])), 2)
+        looks = _standardised(np.array([appearances[style.examples].mean(axis=0) for style in styles]) @ appearances.T)
+        named = np.minimum(
+            _standardised((count_words([s.name.split() for s in styles], vocabulary) @ held.T).toarray()), 2
+        )
+        return cls(styles, np.ascontiguousarray((fits + looks + named).T, np.float16))
 
     def save(self, folder: Path) -> None:
         (folder / "styles.json").write_text(json.dumps(self.all))

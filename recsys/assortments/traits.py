@@ -28,6 +28,7 @@ TYPE_SHRINKAGE = 10
 TOPIC_DIMENSIONS = 32
 # The most telling ones of a field. Others cost time in every comparison.
 WORDS_KEPT = 16
+EVERYWHERE = 0.9
 # A photo is described by the few nearest of this many others.
 LANDMARKS, LANDMARKS_KEPT = 2048, 10
 _PHOTOS_PER_BLOCK = 4096
@@ -84,12 +85,13 @@ def read_texts(catalog: pd.DataFrame, kinds: Sequence[str], type_phrases: Iterab
 
 
 def word_weights(documents: list[list[str]]) -> sparse.csr_array:
-    """TF-IDF. A word that only one product has still counts towards that product's length."""
+    """TF-IDF. A word that one product has, or nearly all, matches nothing, but counts towards a product's length."""
     if not any(documents):
         return sparse.csr_array((len(documents), 0), dtype=np.float32)
     vectorizer = TfidfVectorizer(analyzer=list, sublinear_tf=True, dtype=np.float32)
     weights = sparse.csr_array(vectorizer.fit_transform(documents))
-    shared = np.flatnonzero(np.bincount(weights.indices) > 1)
+    holders = np.bincount(weights.indices)
+    shared = np.flatnonzero((holders > 1) & (holders < EVERYWHERE * len(documents)))
     return largest(weights[:, shared], WORDS_KEPT)
 
 

@@ -33,6 +33,7 @@ RIVALS = 8
 MAX_CASES = 10_000
 # A visit is weaker evidence than a purchase.
 VISIT_WEIGHT = 0.25
+_SAMPLE = 1024
 
 
 class Cases(NamedTuple):
@@ -100,11 +101,6 @@ def _fit(ahead: np.ndarray, evidence: np.ndarray, prior: np.ndarray, spread: np.
     return minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(prior)).x
 
 
-def _spread_of_scores(scorer: Compatibility, products: int, rng: np.random.Generator) -> float:
-    sample = rng.permutation(products)[:1024]
-    return float(scorer.scores(sample, sample)[~np.eye(len(sample), dtype=bool)].std()) if products > 2 else 0.0
-
-
 def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) -> Learned:
     """A fold's cases are scored from the other folds' behaviour. Otherwise each basket would predict itself."""
     rng, products = np.random.default_rng([seed, len(PRIOR)]), len(traits.types)
@@ -124,8 +120,5 @@ def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) ->
     auc = float(np.average((np.sign(all_ahead @ fitted) + 1) / 2, weights=all_evidence)) if cases else None
 
     weights = {name: weight for name, weight in zip(signals, fitted.tolist(), strict=True) if abs(signals[name]).sum()}
-    signals = {name: signals[name] for name in weights}
-    # Scores count in standard deviations of random pairs, whatever signals a shop has.
-    spread = _spread_of_scores(Compatibility.combine(signals, weights, products), products, rng) or 1.0
-    scaled = {name: weight / spread for name, weight in weights.items()}
-    return Learned(Compatibility.combine(signals, scaled, products), weights, cases, auc)
+    scorer = Compatibility.combine({name: signals[name] for name in weights}, weights, products)
+    return Learned(scorer.standardised(rng.permutation(products)[:_SAMPLE]), weights, cases, auc)

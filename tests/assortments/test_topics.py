@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from recsys.assortments import text_words
+from recsys.assortments import matrix_topics, text_words
 from recsys.assortments.mallet import Mallet, read_state
 from recsys.assortments.mallet_jars import mallet_jars
 from recsys.assortments.topics import FOLD_IN_ROUNDS, TEXT, VARIANTS, VISUAL, TopicModel
@@ -29,16 +29,19 @@ def without(counts, rows):
     return sparse.csr_array(counts.toarray() * ~np.isin(np.arange(counts.shape[0]), rows)[:, None])
 
 
-@pytest.fixture(scope="module")
-def models(tmp_path_factory):
+@pytest.fixture(scope="module", params=["mallet", "matrix"])
+def models(request, tmp_path_factory):
     _, counts = planted(np.random.default_rng(0), 200)
     # A missing side must not shift the rows after it.
     counts = {VISUAL: without(counts[VISUAL], [0, 7]), TEXT: without(counts[TEXT], [2, 199])}
+    if request.param == "matrix":
+        sides = {name: {side: counts[side] for side in used} for name, used in VARIANTS.items()}
+        return {name: matrix_topics.train(own, SETTINGS, 0, "cpu") for name, own in sides.items()}
     return Mallet(mallet_jars(), "512m", tmp_path_factory.mktemp("a folder; odd")).train(counts, VARIANTS, SETTINGS, 0)
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_mallet_finds_the_planted_styles(models, variant):
+def test_either_engine_finds_the_planted_styles(models, variant):
     style, counts = planted(np.random.default_rng(1), 40)
     mixtures = models[variant].fold_in(counts)
     topic = mixtures.argmax(axis=1)

@@ -37,12 +37,47 @@ LIVING_ROOM = Room.model_validate({"preset": "living_room"})
         ("Cover two-seat sofa", "", ""),
         ("Leather cleaner for sofa", "", ""),
         ("Sofa with removable cover", "", "sofa"),
+        ("Sofa Desk Table", "", ""),
+        ("Glider Ottoman", "", ""),
         ("Chairman Mug", "", ""),
         ("", "", ""),
     ],
 )
 def test_the_living_room_preset(title, category, kind):
     assert assign_kinds(LIVING_ROOM, [title], [category]) == [kind]
+
+
+@pytest.mark.parametrize(
+    ("preset", "kinds"),
+    [
+        (
+            "bedroom",
+            {
+                "Oak Bed Frame, King": "bed", "Bedside Table": "nightstand", "Chest of 4 drawers": "dresser",
+                "Dresser with Mirror": "dresser", "Bedside Table Lamp": "lamp", "Wardrobe": "wardrobe",
+                "Sofa Bed": "", "Dog Bed": "", "Bed Sheet": "", "Wardrobe door": "", "Bath Rug": "", "Rug Pad": "",
+            },
+        ),
+        (
+            "dining_room",
+            {
+                "Extendable Table": "dining_table", "Dining Table with 4 Chairs": "dining_table", "Buffet": "sideboard",
+                "Beech Chair": "dining_chair", "Dining Chairs, Set of 2": "dining_chair", "Chandelier": "light",
+                "Accent Chair": "", "Office Chair": "", "Dining Table Runner": "", "Pendant Lamp Shade": "",
+            },
+        ),
+        (
+            "home_office",
+            {
+                "Standing Desk": "desk", "Desk Chair": "office_chair", "Desk Lamp": "lamp", "File Cabinet": "storage",
+                "Desk Organizer": "", "Office Chair Mat": "", "Kids Desk": "", "Dining Chair": "",
+            },
+        ),
+    ],
+)  # fmt: skip
+def test_the_other_presets(preset, kinds):
+    found = assign_kinds(Room.model_validate({"preset": preset}), list(kinds), [""] * len(kinds))
+    assert dict(zip(kinds, found, strict=True)) == kinds
 
 
 def test_phrases_in_another_script():

@@ -7,7 +7,7 @@ from PIL import Image
 from torchvision.transforms.functional import normalize
 
 from recsys.assortments import photos, resnet
-from recsys.assortments.visual_words import CHANNELS, PhotoReader, calibrate, packed_words
+from recsys.assortments.visual_words import CHANNELS, Photo, PhotoReader, calibrate, packed_words
 from recsys.config.settings import Photos
 from recsys.errors import BadInput
 from recsys.vector_cache import VectorCache
@@ -86,7 +86,7 @@ class Brightness:
 def test_no_photo_is_computed_twice_and_broken_ones_are_listed(tmp_path):
     def read(*names):
         reader = PhotoReader(Brightness, VectorCache(tmp_path / "cache.sqlite"))
-        return reader, {names[at]: means[0] for at, means in reader.means([str(tmp_path / name) for name in names])}
+        return reader, {names[at]: means[0] for at, means, *_ in reader.read([str(tmp_path / name) for name in names])}
 
     for name, level in {"a": 10, "copy": 10, "b": 20, "c": 30}.items():
         Image.new("L", (9, 9), level).save(tmp_path / name, "PNG")
@@ -106,5 +106,7 @@ def test_a_product_has_the_union_of_its_photos_words():
     thresholds = calibrate(means, 0.1)
     active = means > thresholds
     assert (active.sum(axis=0) == 10).all()
-    words = np.unpackbits(packed_words(enumerate(means[:2]), [[0], [0, 1]], 3, thresholds), axis=1)
+    words = np.unpackbits(
+        packed_words([Photo(n, means[n], None, False) for n in (0, 1)], [[0], [0, 1]], 3, thresholds), axis=1
+    )
     assert (words == [active[0] | active[1], active[1], np.zeros(CHANNELS)]).all()

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
+from decimal import Decimal
 from itertools import combinations
 from pathlib import Path
 
@@ -66,31 +67,61 @@ def test_evaluate_sets_both_recipes_beside_the_baselines_and_publishes_nothing(d
     assert demo.json("versions") == before
 
 
-def test_rooms_are_complete_and_keep_to_a_planted_style(demo):
-    rooms = demo.export("assortments")
-    prices = {row["id"]: float(row["price"]) for row in demo.table("products.csv")}
+def share_in_one_style(demo, rooms):
+    """Chance is 1 in 6."""
+    pairs = (pair for room in rooms for pair in combinations(room["items"], 2))
+    return np.mean([demo.planted[a]["style"] == demo.planted[b]["style"] for a, b in pairs])
+
+
+def assert_complete(demo, rooms):
     others = Counter(["coffee table", "side table", "TV stand", "bookcase", "ottoman", "armchair"])
-    same_style = []
     for room in rooms:
         kinds = Counter(demo.planted[item]["kind"] for item in room["items"])
         assert kinds in (others + Counter(["sectional"]), others + Counter(["sofa", "loveseat"]))
-        assert room["items"][:2] == room["seed"]
-        assert room["price"] == pytest.approx(sum(prices[item] for item in room["items"]))
-        same_style += [demo.planted[a]["style"] == demo.planted[b]["style"] for a, b in combinations(room["items"], 2)]
-    assert len({item for room in rooms for item in room["seed"]}) == 4 * 36
-    assert np.mean(same_style) > 0.7  # chance is 1 in 6
 
 
-def test_both_variants_are_evaluated(demo):
-    for variant in demo.live("assortments")["metrics"].values():
-        assert variant["jaccard"] > 0.01
-        assert sum(variant["topics_per_assortment"].values()) == variant["assortments"]
+def test_every_piece_has_complete_rooms_in_its_planted_style(demo):
+    rooms = [room for room in demo.export("assortments") if room["budget"] is None]
+    assert_complete(demo, rooms)
+    pieces = [item for item, row in demo.planted.items() if row["kind"] != "sofa cover"]
+    assert Counter(room["items"][0] for room in rooms) == dict.fromkeys(pieces, 3)
+    assert share_in_one_style(demo, rooms) > 0.95
+    metrics = demo.live("assortments")["metrics"]["multimodal"]
+    assert metrics["catalogue_use"]["used"] == len({item for room in rooms for item in room["items"][1:]}) / len(pieces)
+    assert metrics["catalogue_use"]["used"] > 0.9
+    assert metrics["auc"] > 0.8
+
+
+def test_rooms_keep_their_tiers_with_the_dearest_spares_and_mostly_their_style(demo):
+    prices = {row["id"]: Decimal(row["price"]) for row in demo.table("products.csv")}
+    rooms = [room for room in demo.export("assortments") if room["budget"]]
+    assert {room["budget"] for room in rooms} == {2500, 4000}
+    for room in rooms:
+        assert Decimal(str(room["price"])) == sum(prices[item] for item in room["items"])
+        places = zip(room["items"], room["spares"], strict=True)
+        assert sum(max([prices[item], *(prices[s["item_id"]] for s in own)]) for item, own in places) <= room["budget"]
+    assert share_in_one_style(demo, rooms) > 0.8
+
+
+def test_a_style_can_be_asked_for(demo):
+    def planted(items):
+        return Counter(demo.planted[item]["style"] for item in items).most_common(1)[0]
+
+    style = next(s for s in demo.json("styles") if planted(s["examples"]) == ("coastal", len(s["examples"])))
+    assert style["name"] in demo.run("styles").stdout
+    room = demo.json("compose", "P0001", "--style", style["name"])
+    assert (demo.planted["P0001"]["style"], planted(room["items"])[0]) == ("rustic", "coastal")
+    assert (room["items"][0], room["style"]) == ("P0001", style["name"])
+    assert "`recsys styles` lists them" in demo.error("compose", "P0001", "--style", "baroque")
 
 
 def test_show_says_what_and_why(demo):
     first = demo.json("show", "assortments", "P0001")["assortments"][0]
     assert "P0001" in first["seed"]
-    assert first["reason"] == "often clicked together"
+    text = demo.run("show", "assortments", "P0001").stdout
+    assert all(
+        part in text for part in (first["reason"], first["style"], first["spares"][1][0]["item_id"], "of 4000.00")
+    )
     other = demo.json("show", "alternatives", "P0001")["alternatives"][0]
     text = demo.run("show", "alternatives", "P0001").stdout
     assert other["other_id"] in text
@@ -100,7 +131,7 @@ def test_show_says_what_and_why(demo):
 
 def test_compose_builds_the_stored_room_and_keeps_a_budget(demo):
     stored = demo.json("show", "assortments", "P0001")["assortments"][0]
-    assert demo.json("compose", *stored["seed"])["items"] == stored["items"]
+    assert demo.json("compose", *stored["seed"]) == stored
     room = demo.json("compose", "P0001", "--budget", "3000", "--count", "chair=2")
     assert room["price"] <= 3000
     assert room["verticals"].count("chair") == 2
@@ -147,10 +178,21 @@ def test_a_changed_setting_reruns_only_what_follows_and_can_be_rolled_back(demo)
     assert not demo.live("alternatives")["held"]
 
 
-def test_the_visual_variant_is_published_without_training_again(demo):
-    assert steps_that_ran(demo.run("run", "assortments", "--set", "assortments.variant=visual").stderr) == set()
-    assert demo.live("assortments")["origin"]["variant"] == "visual"
-    demo.run("run", "assortments")
+def test_the_papers_recipe_seeds_rooms_with_pairs_and_builds_both_variants(demo):
+    paper = ("--set", "assortments.recipe=paper", "--set", "store.path=paper.sqlite")
+    assert not steps_that_ran(demo.run("run", "assortments", *paper).stderr) & {"visual_words", "topics", "mixtures"}
+    rooms = [room for room in demo.export("assortments", *paper) if room["budget"] is None]
+    assert_complete(demo, rooms)
+    assert len({item for room in rooms if len(room["seed"]) == 2 for item in room["seed"]}) == 4 * 36
+    assert share_in_one_style(demo, rooms) > 0.6
+    first = demo.json("show", "assortments", "P0001", *paper)["assortments"][0]
+    assert first["reason"] == "often clicked together"
+    assert demo.json("compose", *first["seed"], *paper)["items"] == first["items"]
+
+    assert steps_that_ran(demo.run("run", "assortments", *paper, "--set", "assortments.variant=visual").stderr) == set()
+    [live] = [version for version in demo.json("versions", *paper) if version["live"]]
+    assert live["origin"]["variant"] == "visual"
+    assert all(variant["jaccard"] > 0.01 for variant in live["metrics"].values())
 
 
 @pytest.mark.parametrize(

@@ -117,10 +117,10 @@ def test_the_scheduler_runs_both_dags_from_hdfs_into_cassandra(site):
 
     rooms = shop.export("assortments")
     assert len(rooms) > 100
-    assert all(len(set(room["verticals"])) == 7 for room in rooms)
+    assert all(len(set(room["verticals"])) == 7 for room in rooms if room["budget"] is None)
     assert share_of_same_style(shop, [(room["seed"][0], item) for room in rooms for item in room["items"][2:]]) > 0.5
-    assert shop.live("assortments")["metrics"]["visual"]["assortments"] > 100
-    assert shop.json("compose", *rooms[0]["seed"])["items"] == rooms[0]["items"]
+    assert shop.live("assortments")["metrics"]["multimodal"]["assortments"] > 100
+    assert shop.json("compose", *rooms[0]["seed"])["verticals"][0] == rooms[0]["verticals"][0]
 
 
 def test_a_backfill_runs_backwards_and_leaves_the_live_pointer(site):

@@ -31,8 +31,22 @@ def test_content_alone_gives_both_kinds_of_recommendation(shop):
 
     assert "topics come from text alone" in shop.run("run", "assortments").stderr
     sets = shop.export("assortments")
-    assert [sorted(found["verticals"]) for found in sets] == [["bed", "desk", "shelf"]] * len(TITLES)
+    assert [sorted(found["verticals"]) for found in sets] == [["bed", "desk", "shelf"]] * 3 * len(TITLES)
+    assert sorted(sets[0]["items"]) == ["000", "001", "002"]
     assert shop.live("assortments")["metrics"]["visual"] is None
+
+
+def test_matrix_topics_need_no_java_and_a_sold_out_piece_gives_way_to_its_spare(shop):
+    shop.write({"recsys.toml": CONFIG + 'engine = "matrix"\n[compute]\nmallet_memory = "1m"\n'})
+    shop.run("run", "assortments")
+    before = shop.json("show", "assortments", "000")["assortments"][0]
+    shop.run("rollback", "assortments", "--to", shop.live("assortments")["id"])
+    rows = [f"{row},{not row.startswith(before['items'][1])}" for row in PRODUCTS.splitlines()[1:]]
+    shop.write({"products.csv": "\n".join(["id,title,category,price,available", *rows])}).run("run", "assortments")
+    after = shop.json("show", "assortments", "000")["assortments"][0]
+    assert after["items"] == ["000", before["spares"][1][0]["item_id"], before["items"][2]]
+    assert after["price"] == sum(10 + int(item) for item in after["items"])
+    assert before["items"][1] not in shop.json("compose", "000")["items"]
 
 
 def test_bad_input_leaves_the_live_version_and_a_change_is_never_missed(shop):

@@ -5,7 +5,8 @@ from msgspec.structs import replace
 
 from recsys.config.settings import Gate
 from recsys.evaluation import gate
-from recsys.serving.records import Alternative, Assortment, Listing, Origin, Version
+from recsys.serving.records import Alternative, Listing, Origin, Version
+from tests.rooms import stored_room
 
 DAY = date(2024, 3, 4)  # a Monday
 ORIGIN = Origin("paper", "network/1", "", "")
@@ -66,7 +67,7 @@ def test_churn_counts_replaced_products_and_not_a_change_of_length():
         return Listing("a", "", None, [Alternative(str(other), 1, "") for other in others])
 
     def room(*items):
-        return Listing("a", "", None, assortments=[Assortment(["a"], ["a", *items], None, [], None, 0, "")])
+        return Listing("a", "", None, assortments=[stored_room(dict.fromkeys(["a", *items]))])
 
     assert gate.churn([(page(1, 2, 3, 4), page(4, 5, 6, 7))] * 20 + [(page(1), page()), (None, page(1))]) == 0.75
     assert gate.churn([(page(*range(40)), page(0, 1))] * 20) == 0

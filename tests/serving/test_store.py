@@ -12,8 +12,9 @@ from recsys.errors import BadInput, Failure, Refused
 from recsys.serving import claims, publishing
 from recsys.serving.cassandra_store import CassandraStore
 from recsys.serving.reader import LiveReader
-from recsys.serving.records import Alternative, Assortment, Listing, Origin, Pointer
+from recsys.serving.records import Alternative, Listing, Origin, Pointer
 from recsys.serving.sqlite import SqliteStore
+from tests.rooms import stored_room
 
 PIPELINE = "alternatives"
 
@@ -58,7 +59,7 @@ def shown(store):
 
 
 def test_listings_come_back_as_written(store):
-    room = Assortment(["007"], ["007", "'; DROP TABLE listings; --"], 0.3, ["chair", None], None, -0.25, "why")
+    room = stored_room({"007": 0.1, "'; DROP TABLE listings; --": 0.2}, spares={"007": {"7": None}})
     listings = [Listing(item_id, "椅子 \"'", 19.99, assortments=[room]) for item_id in ("007", "7", "1e5", "100000")]
     store.write_listings("assortments", "v", listings)
     store.write_listings("assortments", "v", listings)
@@ -226,3 +227,19 @@ def test_sqlite_refuses_a_later_format_and_other_files(tmp_path):
     (tmp_path / "text").write_text("id,title\n" * 99)
     with pytest.raises(BadInput, match=r"store\.path"):
         SqliteStore(tmp_path / "text", "shop")
+
+
+def test_spares_stand_in_for_what_sold_out_and_a_room_without_one_is_dropped(store):
+    spares = {"table": {"t2": 0.3, "t3": 0.2}, "chair": {"c2": None}}
+    rooms = [stored_room({"sofa": 0.1, "table": 0.4, "chair": 0.4}, spares), stored_room({"sofa": 0.1, "rug": 1})]
+    origin = Origin("learned", "model", "bundle", "evaluation")
+    draft = publishing.Draft(
+        "assortments", date(2024, 1, 1), origin, 0, None, {}, lambda: [Listing("sofa", "", 0.1, [], rooms)]
+    )
+    publishing.go_live(store, publishing.load(store, draft), lambda live: [])
+    store.set_availability(dict.fromkeys(["sofa", "table", "t2", "rug"], False))
+    reader = LiveReader(store, "assortments")
+    [room] = reader.listing("sofa").assortments
+    assert (room.items, room.prices, room.price) == (["sofa", "t3", "chair"], [0.1, 0.2, 0.4], 0.7)
+    assert [len(own) for own in room.spares] == [0, 0, 1]
+    assert list(reader.assortments()) == [room]

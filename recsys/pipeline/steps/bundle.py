@@ -12,7 +12,7 @@ from recsys.assortments.category_layouts import categories_bought_together
 from recsys.assortments.crowding import spread_out
 from recsys.assortments.distance import Distance, basket_covariance, to_points
 from recsys.assortments.problem import Scorer
-from recsys.assortments.styles import Styles
+from recsys.assortments.styles import Styles, style_words
 from recsys.assortments.traits import Traits
 from recsys.assortments.verticals import NO_KIND
 from recsys.config.rooms import Room
@@ -65,6 +65,7 @@ def pack(task: Task) -> Outcome:
     variants = variants or ["multimodal"]
     bought_with = categories_bought_together(shop.catalog.category, shop.baskets.members)
     appearances = traits.appearances(shop.looks, shop.colours, shop.types)
+    words_held = style_words(shop.texts.names, shop.texts.attributes, shop.types)
     for variant in variants:
         mixtures, has_words = shop.mixtures(variant)
         if settings.recipe == "paper":
@@ -78,7 +79,7 @@ def pack(task: Task) -> Outcome:
             group=shop.groups, is_candidate=shop.catalog.available & can_be_shown, crowding=0.0
         )
         mixtures *= has_words[:, None]
-        styles = Styles.describe(mixtures, top_products(mixtures), shop.texts.names, shop.texts.attributes, scorer)
+        styles = Styles.describe(mixtures, top_products(mixtures), words_held, appearances, scorer)
         parts = (task.config.rooms, shop.kinds, bought_with, appearances, styles, settings.set_size, settings.spares)
         bundle = Bundle(products[PRODUCT_COLUMNS], scorer, *parts)
         (bundle if settings.recipe == "paper" else spread_out(bundle, shop.types)).save(task.output / variant)
