@@ -15,7 +15,7 @@ from unittest.mock import patch
 import numpy as np
 
 from recsys.assortments import traits, weights
-from recsys.assortments.company import KNOWN_ROOMS, company
+from recsys.assortments.company import KNOWN_ROOMS, SHOPPERS, company
 from recsys.assortments.gatherings import BOUGHT
 from recsys.assortments.looks import LOOK_DIMENSIONS, Projection
 from recsys.assortments.photos import SIDE, decode_photo
@@ -78,7 +78,7 @@ def main(config: Path, splits: int, tries_dinov2: bool) -> None:
         shop = Shop({name: run.artefact(name) for name in PIPELINES["assortments"]["bundle"].inputs}, run.config.rooms)
     content = shop.traits("multimodal")
     print(f"{auc(shop, content, splits):.3f}  the default, from {int(0.6 * len(shop.baskets.folds)):,} baskets")
-    for name in (*content.signals, BOUGHT, KNOWN_ROOMS):
+    for name in (*content.signals, BOUGHT, KNOWN_ROOMS, SHOPPERS):
         if name not in content.signals or abs(content.signals[name]).sum():
             print(f"{auc(shop, content, splits, without=name):.3f}  without {name}", flush=True)
     for baskets in (50, 10, 0):

@@ -11,7 +11,9 @@ from recsys.assortments.traits import UNKNOWN_TYPE, Traits, beyond_type
 from recsys.matrices import largest
 
 KNOWN_ROOMS = "like what shoppers put together"
+SHOPPERS = "chosen by the same shoppers"
 PARTNERS_KEPT = 32
+TASTE_DIMENSIONS, MAX_TASTES = 32, 200_000
 ROOM_DIMENSIONS, MAX_KNOWN_ROOMS = 128, 20_000
 
 
@@ -49,9 +51,25 @@ def known_rooms(members: sparse.csr_array, traits: Traits) -> np.ndarray:
     return beyond_type(vectors, np.zeros_like(traits.types))
 
 
+def tastes(members: sparse.csr_array) -> np.ndarray:
+    """Vectors that are close when two products keep the same company, whatever their content."""
+    members = members[:MAX_TASTES]
+    if members.shape[0] < 2:
+        return np.zeros((members.shape[1], 0), np.float32)
+    seen = members.sum(axis=0)
+    evened = normalize(members) @ sparse.diags_array(1 / np.sqrt(seen + 2))
+    _, strengths, axes = randomized_svd(evened, min(1 + TASTE_DIMENSIONS, *members.shape), n_iter=4, random_state=0)
+    # The first axis is popularity. The cube lets real tastes stand out from the many weak axes of chance.
+    vectors = (axes.T * strengths**3)[:, 1:]
+    lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
+    return (vectors / (lengths + lengths[seen > 0].mean() / 2 + 1e-6)).astype(np.float32)
+
+
 def company(baskets: Gatherings, visits: Gatherings, traits: Traits) -> dict[str, Signal]:
+    both = sparse.vstack([baskets.members, visits.members], format="csr")
     return {
         BOUGHT: partners(baskets.members, traits.types),
         CLICKED: partners(visits.members, traits.types),
-        KNOWN_ROOMS: known_rooms(sparse.vstack([baskets.members, visits.members], format="csr"), traits),
+        KNOWN_ROOMS: known_rooms(both, traits),
+        SHOPPERS: tastes(both),
     }

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from recsys.assortments import traits as content
-from recsys.assortments.company import KNOWN_ROOMS, company
+from recsys.assortments.company import KNOWN_ROOMS, SHOPPERS, company
 from recsys.assortments.compatibility import Compatibility, Signal
 from recsys.assortments.gatherings import BOUGHT, CLICKED, Gatherings
 from recsys.assortments.traits import UNKNOWN_TYPE, Traits
@@ -27,12 +27,15 @@ PRIOR = {
     BOUGHT: (3.0, 3.0),
     CLICKED: (1.5, 3.0),
     KNOWN_ROOMS: (0.0, 4.0),
+    SHOPPERS: (0.0, 4.0),
 }
 RIVALS = 8
-# From baskets and again from visits. Ten weights need no more.
+# From baskets and again from visits. So few weights need no more.
 MAX_CASES = 10_000
 # A visit is weaker evidence than a purchase.
 VISIT_WEIGHT = 0.25
+# The cases of a few baskets share their pieces and rivals, so they count for less.
+FEW_CASES = 100
 _SAMPLE = 1024
 
 
@@ -103,7 +106,7 @@ def _fit(ahead: np.ndarray, evidence: np.ndarray, prior: np.ndarray, spread: np.
 
 def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) -> Learned:
     """A fold's cases are scored from the other folds' behaviour. Otherwise each basket would predict itself."""
-    rng, products = np.random.default_rng([seed, len(PRIOR)]), len(traits.types)
+    rng, products = np.random.default_rng(seed), len(traits.types)
     signals = traits.signals | company(baskets, visits, traits)
     ahead, evidence, cases = [np.empty((0, len(signals)))], [np.empty(0)], 0
     for fold in np.union1d(baskets.folds, visits.folds):
@@ -116,7 +119,7 @@ def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) ->
         if cases >= MAX_CASES:
             break
     all_ahead, all_evidence = np.vstack(ahead), np.concatenate(evidence)
-    fitted = _fit(all_ahead, all_evidence, *np.array([PRIOR[name] for name in signals]).T)
+    fitted = _fit(all_ahead, all_evidence * cases / (cases + FEW_CASES), *np.array([PRIOR[name] for name in signals]).T)
     auc = float(np.average((np.sign(all_ahead @ fitted) + 1) / 2, weights=all_evidence)) if cases else None
 
     weights = {name: weight for name, weight in zip(signals, fitted.tolist(), strict=True) if abs(signals[name]).sum()}

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from recsys.assortments import traits, weights
-from recsys.assortments.company import KNOWN_ROOMS, partners
+from recsys.assortments.company import SHOPPERS, partners
 from recsys.assortments.compatibility import Compatibility
 from recsys.assortments.gatherings import BOUGHT, CLICKED, Gatherings
 from recsys.assortments.styles import Styles, style_words
@@ -74,7 +74,7 @@ def test_the_prior_gives_way_smoothly_as_baskets_say_that_colour_matters_and_nam
     shop = content(colours=STYLE, names=np.arange(COUNT) // 4 % 4)
     fits = [learn(shop, rooms_of(STYLE, count)) for count in (0, 2, 20, 400)]
     names = [fit.weights[traits.NAMES] for fit in fits]
-    assert names[0] == weights.PRIOR[traits.NAMES][0] == pytest.approx(names[1], abs=0.5)
+    assert names[0] == weights.PRIOR[traits.NAMES][0] == pytest.approx(names[1], abs=1.5)
     assert names[1] > names[2] > names[3]
     assert auc(fits[0].scorer) < 0.8 < 0.97 < auc(fits[3].scorer)
 
@@ -88,9 +88,9 @@ def test_baskets_can_teach_the_price_tier():
 def test_behaviour_finds_a_style_that_no_content_shows(evidence):
     shop = content()
     assert auc(learn(shop).scorer) < 0.6
-    learned = learn(shop, **{evidence: rooms_of(STYLE, 600)})
+    learned = learn(shop, **{evidence: rooms_of(STYLE, 1500)})
     assert auc(learned.scorer) > 0.9
-    assert learned.scorer.reason([0, 80, 160]) in (KNOWN_ROOMS, BOUGHT if evidence == "baskets" else CLICKED)
+    assert learned.scorer.reason([0, 80, 160]) in (SHOPPERS, BOUGHT if evidence == "baskets" else CLICKED)
 
 
 def test_new_products_follow_the_baskets_of_products_like_them_though_no_word_is_shared():

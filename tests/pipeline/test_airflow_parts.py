@@ -82,6 +82,12 @@ def test_only_gpu_steps_take_the_gpu_queue_and_pool(dags, pipeline):
     assert on_gpu == {step.name for step in PIPELINES[pipeline].values() if step.resource == "gpu"}
 
 
+def test_topics_take_a_gpu_when_trained_as_matrices(dags, tmp_path):
+    (tmp_path / "recsys.toml").write_text(CONFIG + '[topics]\nengine = "matrix"')
+    [matrix] = runpy.run_path(str(DAGS / "assortments.py"))["dags"]
+    assert [dag.get_task("topics").queue == "gpu_hosts" for dag in (dags["assortments"], matrix)] == [False, True]
+
+
 def test_a_backfill_waits_behind_other_runs(dags):
     from recsys_airflow.priority import BackfillsLast
 

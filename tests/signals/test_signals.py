@@ -105,6 +105,17 @@ def test_baskets(events, log):
     assert sorted(row.products for row in baskets.baskets(events, END, 3, 6).collect()) == expected
 
 
+def test_visits_and_baskets_of_one_shopper_share_a_fold(events, log):
+    expected = sorted(
+        sorted(s) for s in products_by(log, lambda row: row.session, "view", "compare").values() if len(s) > 1
+    )
+    found = baskets.visits(events).collect()
+    assert sorted(row.products for row in found) == expected
+    assert {row.fold for row in found} == set(range(baskets.FOLDS))
+    own = events.where(events.user_id == "a")
+    assert len({row.fold for row in baskets.visits(own).union(baskets.baskets(own, END, 2, 99)).collect()}) == 1
+
+
 def test_best_partners(spark, events, log):
     couches, tables = range(5), range(5, 12)
     sessions = products_by(log, lambda row: row.session, "view", "compare").values()
