@@ -59,7 +59,7 @@ def draw(rng: np.random.Generator, verticals: int, size: int, most: int, is_lear
     least = int(prices[list(chain(*cheapest))].sum())
     usual = sum(slot.max * prices[slot.pool.products].mean() for slot in layout)
     [fit] = scorer.fits([[0]])
-    brief = Brief([0], [0], scorer, fit, prices, groups, Shortlists(fit, prices, groups))
+    brief = Brief([0], [0], scorer, fit, prices, groups, Shortlists(fit, prices, groups, [0]))
     return Problem(brief, layout, least + int(rng.uniform(0.05, 1) * abs(usual - least)), groups[:1], cheapest)
 
 

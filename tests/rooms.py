@@ -4,13 +4,14 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys.assortments.bundle import Bundle, variant_groups
+from recsys.assortments.bundle import Bundle
 from recsys.assortments.category_layouts import categories_bought_together
 from recsys.assortments.compatibility import Compatibility
 from recsys.assortments.distance import Distance
 from recsys.assortments.styles import Styles
 from recsys.assortments.verticals import assign_kinds
 from recsys.config.rooms import Room
+from recsys.ingest.catalog import variant_groups
 from recsys.money import NO_PRICE, UNITS, total
 from recsys.serving.records import Assortment, Spare
 

@@ -80,7 +80,7 @@ def refresh_dag(pipeline: str, path: str, config: Config, doc: str | None) -> DA
                 task_id=step.name,
                 config_path=path,
                 pipeline=pipeline,
-                doc_md=f"{step.doc} Needs: {step.resource}.",
+                doc_md=f"{step.doc} Needs: {'gpu' if step.uses_gpu(config) else step.resource}.",
                 outlets=[Asset(f"{dag.dag_id}_version")] if step.name == PUBLISH else [],
                 **{key: value for key, value in on_gpu.items() if value and step.uses_gpu(config)},
             )

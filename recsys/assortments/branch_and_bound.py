@@ -6,6 +6,7 @@ A Lagrange multiplier on price carries the budget into that bound.
 
 Passes allow more and more departures from the most promising choice (limited discrepancy search, Harvey and Ginsberg
 1995). So good sets come early wherever they lie, and a pass that refused no departure has proved the optimum.
+A search that runs out of steps ends with single swaps.
 """
 
 from typing import NamedTuple
@@ -14,7 +15,7 @@ import numba
 import numpy as np
 
 EMPTY = -1
-_TOLERANCE = 1e-9
+_TOLERANCE = 1e-6
 
 
 class Knapsack(NamedTuple):
@@ -56,7 +57,8 @@ def _reserves(sack: Knapsack) -> np.ndarray:
     """For each depth, no more than what the required places from there on must cost."""
     reserves = np.zeros(len(sack.first) + 1, np.int64)
     for place in range(len(sack.first) - 1, -1, -1):
-        least = sack.prices[sack.first[place] : sack.last[place]].min() if sack.required[place] else 0
+        later = np.sum(sack.required[place + 1 :] & (sack.first[place + 1 :] == sack.first[place]))
+        least = np.sort(sack.prices[sack.first[place] : sack.last[place]])[later] if sack.required[place] else 0
         reserves[place] = reserves[place + 1] + least
     return reserves
 
@@ -78,7 +80,7 @@ def _bound(sack: Knapsack, depth: int, gains: np.ndarray, outlook: np.ndarray, l
 @numba.njit(cache=True)
 def _tightest_rate(sack: Knapsack, outlook: np.ndarray) -> float:
     best_rate, best = 0.0, _bound(sack, 0, sack.alone, outlook, sack.budget, 0.0)
-    rate = best / max(sack.budget, 1)
+    rate = abs(best) / max(sack.budget, 1)
     for _ in range(24):
         bound = _bound(sack, 0, sack.alone, outlook, sack.budget, rate)
         if bound < best:
@@ -88,8 +90,46 @@ def _tightest_rate(sack: Knapsack, outlook: np.ndarray) -> float:
 
 
 @numba.njit(cache=True)
-def search(sack: Knapsack, max_steps: int, to_beat: float) -> tuple[np.ndarray, float]:
-    """The candidate in each place, and their value. The array is empty if no set was found above `to_beat`."""
+def _value(sack: Knapsack, chosen: np.ndarray) -> float:
+    value = 0.0
+    for place, candidate in enumerate(chosen):
+        if candidate != EMPTY:
+            value += _gain(sack, chosen[:place], candidate, EMPTY)
+    return value
+
+
+@numba.njit(cache=True)
+def _gain(sack: Knapsack, chosen: np.ndarray, candidate: int, vacated: int) -> float:
+    """What a candidate adds to the set without its place `vacated`."""
+    gain = float(sack.alone[candidate])
+    for place, other in enumerate(chosen):
+        if place != vacated and other != EMPTY:
+            gain += -np.inf if sack.groups[other] == sack.groups[candidate] else sack.together[other, candidate]
+    return gain
+
+
+@numba.njit(cache=True)
+def _swap(sack: Knapsack, chosen: np.ndarray) -> np.ndarray:
+    """Make the swap or addition that gains most for its extra cost, until none gains."""
+    while True:
+        left, best_ratio, best_place, best_candidate = sack.budget, 0.0, EMPTY, EMPTY
+        for candidate in chosen:
+            left -= 0 if candidate == EMPTY else sack.prices[candidate]
+        for place, held in enumerate(chosen):
+            worth, refund = (0.0, 0) if held == EMPTY else (_gain(sack, chosen, held, place), sack.prices[held])
+            for candidate in range(sack.first[place], sack.last[place]):
+                extra = sack.prices[candidate] - refund
+                gain = _gain(sack, chosen, candidate, place) - worth if extra <= left else 0.0
+                if gain > _TOLERANCE and gain / max(extra, 1) > best_ratio:
+                    best_ratio, best_place, best_candidate = gain / max(extra, 1), place, candidate
+        if best_place == EMPTY:
+            return chosen
+        chosen[best_place] = best_candidate
+
+
+@numba.njit(cache=True)
+def search(sack: Knapsack, known: np.ndarray, max_steps: int) -> np.ndarray:
+    """The candidate in each place, of a set no worse than the `known` one."""
     places = len(sack.first)
     outlooks, reserves = _outlooks(sack), _reserves(sack)
     rate = _tightest_rate(sack, outlooks[0])
@@ -97,7 +137,7 @@ def search(sack: Knapsack, max_steps: int, to_beat: float) -> tuple[np.ndarray, 
     gains, value = np.empty((places + 1, len(sack.alone))), np.zeros(places + 1)
     left, departures = np.full(places + 1, sack.budget), np.zeros(places + 1, np.int64)
     untried, tried = np.empty((places, len(sack.alone) + 1)), np.zeros(places + 1, np.int64)
-    chosen, best, best_value = np.full(places, EMPTY), np.empty(0, np.int64), to_beat
+    chosen, best, best_value = np.full(places, EMPTY), known.copy(), _value(sack, known)
     gains[0] = sack.alone
     steps, allowed = 0, 0
     while True:
@@ -110,14 +150,14 @@ def search(sack: Knapsack, max_steps: int, to_beat: float) -> tuple[np.ndarray, 
                 continue
             first, last = sack.first[depth], sack.last[depth]
             if is_new:
-                # A slot's places take ascending candidates, and then stay empty, so that each set is met once.
-                start = first
-                if depth and sack.first[depth - 1] == first:
-                    start = last if chosen[depth - 1] == EMPTY else chosen[depth - 1] + 1
+                # So that each set is met once, a place takes only what the slot's last one has yet to try.
+                follows = depth > 0 and sack.first[depth - 1] == first
                 for candidate in range(first, last):
                     price = sack.prices[candidate]
                     promise = gains[depth, candidate] + outlooks[depth, candidate] - rate * price
-                    is_open = candidate >= start and price <= left[depth] - reserves[depth + 1]
+                    is_open = price <= left[depth] - reserves[depth + 1]
+                    if follows and (chosen[depth - 1] == EMPTY or untried[depth - 1, candidate] == -np.inf):
+                        is_open = False
                     untried[depth, candidate] = promise if is_open else -np.inf
                 untried[depth, last] = -np.inf if sack.required[depth] else 0
                 tried[depth], is_new = 0, False
@@ -129,7 +169,7 @@ def search(sack: Knapsack, max_steps: int, to_beat: float) -> tuple[np.ndarray, 
                 depth, is_complete = depth - 1, False
                 continue
             if steps >= max_steps:
-                return best, best_value
+                return _swap(sack, best)
             steps += 1
             untried[depth, pick] = -np.inf
             chosen[depth], value[depth + 1], left[depth + 1] = EMPTY, value[depth], left[depth]
@@ -148,5 +188,5 @@ def search(sack: Knapsack, max_steps: int, to_beat: float) -> tuple[np.ndarray, 
                 tried[depth] += 1
                 depth, is_new = depth + 1, True
         if is_complete:
-            return best, best_value
+            return best
         allowed = 2 * allowed + 1

@@ -21,12 +21,6 @@ from recsys.errors import BadInput
 PRODUCT_COLUMNS = ["id", "title", "price", "category", "group", "is_candidate", "crowding"]
 
 
-def variant_groups(group_ids: pd.Series) -> np.ndarray:
-    """A number that a product shares with its variants alone. A blank group is no group."""
-    codes, _ = pd.factorize(group_ids)
-    return np.where(group_ids == "", len(codes) + np.arange(len(codes)), codes).astype(np.int64)
-
-
 @dataclass(frozen=True)
 class Bundle:
     """Row i of `products`, `kinds` and `appearances` is one product.

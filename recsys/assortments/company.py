@@ -58,9 +58,10 @@ def tastes(members: sparse.csr_array) -> np.ndarray:
         return np.zeros((members.shape[1], 0), np.float32)
     seen = members.sum(axis=0)
     evened = normalize(members) @ sparse.diags_array(1 / np.sqrt(seen + 2))
-    _, strengths, axes = randomized_svd(evened, min(1 + TASTE_DIMENSIONS, *members.shape), n_iter=4, random_state=0)
-    # The first axis is popularity. The cube lets real tastes stand out from the many weak axes of chance.
-    vectors = (axes.T * strengths**3)[:, 1:]
+    _, strengths, axes = randomized_svd(evened, min(TASTE_DIMENSIONS, *members.shape), n_iter=4, random_state=0)
+    # The cube lets real tastes stand out from the many weak axes of chance. Popularity is no taste.
+    vectors, popularity = axes.T * strengths**3, np.sqrt(seen / seen.sum())
+    vectors -= np.outer(popularity, popularity @ vectors)
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
     return (vectors / (lengths + lengths[seen > 0].mean() / 2 + 1e-6)).astype(np.float32)
 

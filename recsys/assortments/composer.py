@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,20 +9,18 @@ import numpy as np
 from recsys.assortments import greedy, knapsack, swaps
 from recsys.assortments.bundle import Bundle
 from recsys.assortments.category_layouts import CategoryLayouts
-from recsys.assortments.cheapest import cheapest_filling
 from recsys.assortments.distance import Distance
-from recsys.assortments.layout import Layout, Pool
-from recsys.assortments.problem import Brief, Optimiser, Problem, Scorer
+from recsys.assortments.layout import Pool
+from recsys.assortments.posing import avoiding, pose
+from recsys.assortments.problem import Brief, Optimiser, Scorer
 from recsys.assortments.room_layouts import RoomLayouts
-from recsys.assortments.shortlist import DEPTH, Shortlists
+from recsys.assortments.shortlist import Shortlists
 from recsys.assortments.spares import find_spares
 from recsys.assortments.styles import Style
 from recsys.errors import BadInput, suggestion
-from recsys.money import NO_PRICE, spell, to_amount
+from recsys.money import NO_PRICE, to_amount
 from recsys.serving.records import Assortment, Spare
 
-# The cosine of two appearances from which a shopper would take them for one product.
-LOOK_ALIKE = 0.8
 _FITS_PER_BLOCK = 2**24
 
 
@@ -84,7 +81,7 @@ class Composer:
             anchors = [style.anchors(seed) if style else seed for seed in block]
             for seed, own, fit in zip(block, anchors, bundle.scorer.fits(anchors), strict=True):
                 fit -= self._crowding
-                shortlists = Shortlists(fit, bundle.prices, bundle.groups)
+                shortlists = Shortlists(fit, bundle.prices, bundle.groups, seed)
                 yield Brief(seed, own, bundle.scorer, fit, bundle.prices, bundle.groups, shortlists)
 
     def draft(
@@ -97,18 +94,21 @@ class Composer:
     ) -> Draft:
         """The best set. It avoids the pieces `unlike` and their look-alikes, wherever a slot has others.
 
-        Where a vertical can take several forms, the set with most verticals wins, and then the best score.
+        Where a vertical can take several forms, the most complete set wins, and then the best score.
         """
         plan = self._plan(brief.seed, room)
         drafts = []
-        for problem in self._problems(
-            brief, plan.layouts(brief, counts or {}, budget is not None), budget, unlike or {}
-        ):
-            chosen = list(zip(problem.layout, self._optimiser(problem), strict=True))
-            pieces = {piece: slot.pool for slot, products in chosen for piece in products}
-            draft = Draft(brief, plan, budget, pieces, self._score([*brief.seed, *pieces]))
-            drafts.append((len({slot.name for slot, products in chosen if products}), draft.score, draft))
-        return max(drafts, key=lambda ranked: ranked[:2])[2]
+        for problem in pose(brief, plan.layouts(brief, counts or {}, budget is not None), budget, self.bundle.ids):
+            narrowed = avoiding(problem, unlike, self.bundle.appearances) if unlike else problem
+            chosen = [
+                (slot, piece)
+                for slot, own in zip(problem.layout, self._optimiser(narrowed), strict=True)
+                for piece in own
+            ]
+            pieces = {piece: slot.pool for slot, piece in chosen}
+            completeness = len({slot.name for slot, _ in chosen}), round(sum(slot.share for slot, _ in chosen), 6)
+            drafts.append((completeness, Draft(brief, plan, budget, pieces, self._score([*brief.seed, *pieces]))))
+        return max(drafts, key=lambda ranked: (ranked[0], ranked[1].score))[1]
 
     def finish(self, draft: Draft, reason: str | None = None, style: Style | None = None) -> Assortment:
         bundle, products = self.bundle, draft.products
@@ -148,44 +148,3 @@ class Composer:
         if not self.rooms:
             return self._categories
         return max(self.rooms.values(), key=lambda plan: sum(plan.vertical(product) is not None for product in seed))
-
-    def _problems(
-        self, brief: Brief, layouts: list[Layout], budget: int | None, unlike: Mapping[int, Pool]
-    ) -> list[Problem]:
-        """One for each layout that can be filled."""
-        for product in brief.seed:
-            if budget is not None and brief.prices[product] == NO_PRICE:
-                raise BadInput(
-                    f'"{self.bundle.ids[product]}" has no price, so no budget can hold it. Add one, or drop the budget.'
-                )
-        seed_cost = sum(brief.prices[brief.seed].tolist())
-        barred = self._barred(brief, layouts, unlike)
-        problems, totals = [], []
-        for layout in layouts:
-            cheapest = cheapest_filling(layout, brief.prices, brief.groups, barred, budget is not None)
-            if cheapest is not None:
-                totals.append(seed_cost + sum(brief.prices[list(chain(*cheapest))].tolist()))
-                if budget is None or totals[-1] <= budget:
-                    problems.append(Problem(brief, layout, budget and budget - seed_cost, barred, cheapest))
-        if not totals:
-            needed = ", ".join(dict.fromkeys(slot.name for slot in layouts[0] if slot.min))
-            raise BadInput(f"every way to fill {needed} takes two variants of one product. Ask for fewer pieces.")
-        if not problems:
-            raise BadInput(
-                f"a budget of {spell(to_amount(budget or 0))} is too small: the cheapest set around these pieces costs "
-                f"{spell(to_amount(min(totals)))}. Raise the budget to that."
-            )
-        return problems
-
-    def _barred(self, brief: Brief, layouts: list[Layout], unlike: Mapping[int, Pool]) -> np.ndarray:
-        """The groups of the seed, and those to avoid."""
-        own = brief.groups[brief.seed]
-        barred, appearances = [own], self.bundle.appearances
-        for slot in {slot.pool: slot for slot in chain(*layouts)}.values() if unlike else ():
-            listed = brief.shortlists.best(slot.pool, own, None, DEPTH)
-            earlier = [product for product, pool in unlike.items() if pool is slot.pool]
-            look_alikes = listed[(appearances[listed] @ appearances[earlier].T > LOOK_ALIKE).any(axis=1)]
-            stale = brief.groups[[*look_alikes, *earlier]]
-            if len(set(brief.groups[listed].tolist()).difference(stale.tolist())) >= slot.max:
-                barred.append(stale)
-        return np.concatenate(barred)

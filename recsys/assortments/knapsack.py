@@ -1,6 +1,5 @@
 """The learned recipe's optimiser: shortlist each slot, then solve the quadratic knapsack over the shortlists."""
 
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -25,25 +24,23 @@ _CANDIDATES_PER_BARGAIN = 8
 
 def solve_quickly(problem: Problem) -> list[list[int]]:
     """For the stored rooms, of which a refresh builds millions."""
-    return _improve(problem, QUICK, problem.cheapest, -np.inf)[0]
+    return _improve(problem, QUICK, problem.cheapest)
 
 
 def solve(problem: Problem) -> list[list[int]]:
     """For a shopper's request. A wider search tries to beat the quick one."""
     is_small = sum(len(slot.pool) for slot in problem.layout) <= FEW_PRODUCTS
     effort = WIDE._replace(candidates=FEW_PRODUCTS * len(problem.layout)) if is_small else WIDE
-    return _improve(problem, effort, *_improve(problem, QUICK, problem.cheapest, -np.inf))[0]
+    return _improve(problem, effort, solve_quickly(problem))
 
 
-def _shortlists(problem: Problem, candidates: int) -> dict[int, np.ndarray]:
+def _shortlists(problem: Problem, candidates: int, known: list[list[int]]) -> dict[int, np.ndarray]:
     """For each slot that can take a product, best first."""
-    brief, shortlists, spare_money = problem.brief, {}, None
-    if problem.budget is not None:
-        spare_money = problem.budget - int(brief.prices[list(chain(*problem.cheapest))].sum())
+    brief, shortlists = problem.brief, {}
     for index, (slot, cheapest) in enumerate(zip(problem.layout, problem.cheapest, strict=True)):
         share = candidates // len(problem.layout) + slot.max
-        cap = None if spare_money is None else spare_money + int(brief.prices[cheapest].sum())
-        listed = {*cheapest, *brief.shortlists.best(slot.pool, problem.barred, cap, share).tolist()}
+        cap = problem.cap(index)
+        listed = {*cheapest, *known[index], *brief.shortlists.best(slot.pool, problem.barred, cap, share).tolist()}
         if cap is not None:
             depth = share // _CANDIDATES_PER_BARGAIN + slot.max + 1
             bargains = brief.shortlists.bargains(slot.pool, problem.barred, cap, depth)
@@ -55,11 +52,11 @@ def _shortlists(problem: Problem, candidates: int) -> dict[int, np.ndarray]:
     return shortlists
 
 
-def _improve(problem: Problem, effort: Effort, known: list[list[int]], value: float) -> tuple[list[list[int]], float]:
+def _improve(problem: Problem, effort: Effort, known: list[list[int]]) -> list[list[int]]:
     brief, layout = problem.brief, problem.layout
-    shortlists = _shortlists(problem, effort.candidates)
+    shortlists = _shortlists(problem, effort.candidates, known)
     if not shortlists:
-        return known, value
+        return known
     # The dearest slots first, since they decide what is left for the others.
     order = sorted(shortlists, key=lambda index: -brief.prices[shortlists[index][0]])
     candidates = np.concatenate([shortlists[index] for index in order])
@@ -80,11 +77,12 @@ def _improve(problem: Problem, effort: Effort, known: list[list[int]], value: fl
         required,
         problem.budget or 0,
     )
-    found, value = search(knapsack, effort.steps, value)
-    if not len(found):
-        return known, value
+    position = {product: number for number, product in enumerate(candidates.tolist())}
+    unplaced = [iter(products) for products in known]
+    start = [position.get(next(unplaced[index], EMPTY), EMPTY) for index in slots.tolist()]
+    found = search(knapsack, np.array(start), effort.steps)
     chosen: list[list[int]] = [[] for _ in layout]
-    for index, candidate in zip(slots.tolist(), found.tolist(), strict=True):
+    for index, candidate in sorted(zip(slots.tolist(), found.tolist(), strict=True)):
         if candidate != EMPTY:
             chosen[index].append(int(candidates[candidate]))
-    return chosen, value
+    return chosen

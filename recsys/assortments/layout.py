@@ -50,12 +50,16 @@ class Pool:
 
 @dataclass(frozen=True)
 class Slot:
-    """Choose from `min` to `max` products of the pool, beyond any in the seed. No two slots share a product."""
+    """Choose from `min` to `max` products of the pool, beyond any in the seed. No two slots share a product.
+
+    Where several parts form one set, each is only a `share` of a piece.
+    """
 
     name: str
     pool: Pool
     min: int
     max: int
+    share: float = 1
 
 
 Layout = list[Slot]

@@ -15,6 +15,7 @@ _TINT_EDGES = 128 + np.array([-30, -16, -8, -3, 3, 8, 16, 30])
 _BRIGHTNESSES, _TINTS = 8, len(_TINT_EDGES) + 1
 COLOUR_BINS = _BRIGHTNESSES * _TINTS**2
 _BACKGROUND, _MIN_PIXELS, _FILLED = 245, 20, 0.95
+_ENOUGH_FOR_A_MEAN = 10
 
 
 def describe_colours(pixels: np.ndarray) -> np.ndarray:
@@ -75,7 +76,7 @@ def main_photos(images: Sequence[Sequence[str]], readable: Mapping[str, int], is
 def level_scenes(looks: np.ndarray, is_scene: np.ndarray) -> np.ndarray:
     """Less what sets scenes apart from photos on white, or pieces would go together for being shown in a room."""
     on_white = looks.any(axis=1) & ~is_scene
-    if not (is_scene.any() and on_white.any()):
+    if min(is_scene.sum(), on_white.sum()) < _ENOUGH_FOR_A_MEAN:
         return looks
     gap = looks[is_scene].mean(axis=0) - looks[on_white].mean(axis=0)
     gap /= np.linalg.norm(gap) + 1e-9

@@ -49,4 +49,6 @@ def _start(counts: Mapping[str, sparse.csr_array], described: np.ndarray, topics
     joined = sparse.hstack(list(counts.values()), format="csr", dtype=np.float32)[described]
     _, chosen = kmeans_plusplus(sparse.csr_matrix(normalize(joined)), min(topics, len(described)), random_state=seed)
     noise = np.random.default_rng(seed).uniform(0.5, 1.5, (topics, joined.shape[1]))
-    return (joined[np.resize(chosen, topics)].toarray() + noise * joined.mean(axis=0)).astype(np.float32)
+    start = noise * joined.mean(axis=0)
+    start[: len(chosen)] += joined[chosen].toarray()
+    return start.astype(np.float32)

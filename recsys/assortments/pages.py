@@ -19,11 +19,9 @@ def fill_page(composer: Composer, brief: Brief, room: str | None, keep: int, bud
     """Up to `keep` sets with no budget, best first, and then one for each budget that the seed allows, ascending."""
 
     def another(budget: int | None) -> Draft | None:
-        with suppress(BadInput):  # the budget is too small for other pieces
-            shown = {piece: pool for other in page for piece, pool in other.pieces.items()}
-            draft = composer.draft(brief, room, budget, unlike=shown)
-            return draft if _differs(draft, page) else None
-        return None
+        shown = {piece: pool for other in page for piece, pool in other.pieces.items()}
+        draft = composer.draft(brief, room, budget, unlike=shown)
+        return draft if _differs(draft, page) else None
 
     page = [composer.draft(brief, room)]
     for budget in sorted(set(budgets)):
@@ -35,4 +33,4 @@ def fill_page(composer: Composer, brief: Brief, room: str | None, keep: int, bud
         if (draft := another(None)) is None:
             break
         page.append(draft)
-    return sorted((draft for draft in page if draft.pieces), key=lambda draft: draft.budget or 0)
+    return sorted((draft for draft in page if len(draft.products) > 1), key=lambda draft: draft.budget or 0)

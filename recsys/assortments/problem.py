@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -62,6 +63,16 @@ class Problem:
     budget: int | None
     barred: np.ndarray
     cheapest: list[list[int]]
+
+    @cached_property
+    def least_cost(self) -> int:
+        return sum(int(self.brief.prices[product]) for products in self.cheapest for product in products)
+
+    def cap(self, slot: int) -> int | None:
+        """The most that one product of a slot can cost."""
+        if self.budget is None:
+            return None
+        return self.budget - self.least_cost + int(self.brief.prices[self.cheapest[slot]].max(initial=0))
 
 
 # Returns the products chosen for each slot.

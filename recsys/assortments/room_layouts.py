@@ -7,6 +7,7 @@ from itertools import chain, product
 import numpy as np
 
 from recsys.assortments.bundle import Bundle
+from recsys.assortments.cheapest import cheapest_filling
 from recsys.assortments.layout import Layout, Pool, Slot
 from recsys.assortments.problem import Brief
 from recsys.errors import BadInput, suggestion
@@ -33,41 +34,44 @@ class RoomLayouts:
         """One layout for each way to form the verticals that are sets, such as a sectional or a sofa and loveseat."""
         for name in counts.keys() - self.room.verticals.keys():
             raise BadInput(f'--count: {self.name} has no vertical "{name}". {suggestion(name, self.room.verticals)}')
-        ways = [self._ways(name, brief.seed, counts.get(name), budgeted) for name in self.room.verticals]
+        ways = [self._ways(name, brief, counts.get(name), budgeted) for name in self.room.verticals]
         return [list(chain(*choice)) for choice in product(*ways)]
 
-    def _ways(self, name: str, seed: list[int], count: int | None, budgeted: bool) -> list[Layout]:
+    def _ways(self, name: str, brief: Brief, count: int | None, budgeted: bool) -> list[Layout]:
         vertical = self.room.verticals[name]
         least, most = (vertical.min, vertical.max) if count is None else (count, count)
-        own = [product for product in seed if self.vertical(product) == name]
-        owned = Counter(self._kinds[product] for product in own)
-        if count is not None and max(owned.values(), default=0) > count:
+        owned = Counter(self._kinds[product] for product in brief.seed if self.vertical(product) == name)
+        own, forms = owned.total(), vertical.forms or [(name,)]
+        if count is not None and any(n > count * max(form.count(kind) for form in forms) for kind, n in owned.items()):
             raise BadInput(f"--count {name}={count}: the pieces given already hold more. Raise the count, or drop one.")
-        stock = {kind: self._pools[kind].stock(seed, budgeted) for kind in self.room.kinds(name)}
+        priced = " with a price, as a budget requires" if budgeted else ""
+        fix = f"Ask for fewer, or change rooms.{self.name}.verticals.{name}."
+        if not vertical.forms:
+            stock = self._pools[name].stock(brief.seed, budgeted)
+            if stock + own < least:
+                raise BadInput(
+                    f"{self.name} needs {least} of {name}, but only {stock + own} can be offered{priced}. {fix}"
+                )
+            wanted = min(most - own, stock)
+            return [[Slot(name, self._pools[name], max(0, least - own), wanted)] if wanted > 0 else []]
 
         def formed(form: tuple[str, ...], sets: int) -> Layout | None:
             needed = Counter(form * sets)
-            missing = needed - owned
-            if owned - needed or any(stock[kind] < number for kind, number in missing.items()):
+            way = [Slot(name, self._pools[kind], n, n, 1 / len(form)) for kind, n in (needed - owned).items()]
+            barred = brief.groups[brief.seed]
+            if owned - needed or cheapest_filling(way, brief.prices, brief.groups, barred, budgeted) is None:
                 return None
-            return [Slot(name, self._pools[kind], number, number) for kind, number in missing.items()]
+            return way
 
-        if vertical.forms:
-            for forms in (vertical.forms, [(part,) for part in vertical.parts]):
-                ways: list[Layout] = []
-                for sets in range(most, least - 1, -1):
-                    ways += [way for form in forms if (way := formed(form, sets)) is not None]
-                    if ways and not budgeted:
-                        break
-                if ways:
-                    return ways
-            if len(own) >= least:  # the shopper's own pieces fit no form, and stay as they are
-                return [[]]
-        elif stock[name] + len(own) >= least:
-            wanted = min(most - len(own), stock[name])
-            return [[Slot(name, self._pools[name], max(0, least - len(own)), wanted)] if wanted > 0 else []]
-        raise BadInput(
-            f"{self.name} needs {least} of {name}, but only {sum(stock.values()) + len(own)} can be offered"
-            f"{' with a price, as a budget requires' if budgeted else ''}. "
-            f"Ask for fewer, or change rooms.{self.name}.verticals.{name}."
-        )
+        for tried in (forms, [(part,) for part in vertical.parts]):
+            ways: list[Layout] = []
+            for sets in range(most, least - 1, -1):
+                ways += [way for form in tried if (way := formed(form, sets)) is not None]
+                if ways and not budgeted:
+                    break
+            if ways:
+                return ways
+        if own >= least:  # the shopper's own pieces fit no form, and stay as they are
+            return [[]]
+        source = "the pieces given and the products on offer" if own else "the products on offer"
+        raise BadInput(f"{self.name} needs {least} of {name}, which cannot be formed from {source}{priced}. {fix}")

@@ -8,21 +8,20 @@ from recsys.assortments.layout import Pool
 # Enough to go on from, after the pieces of a page's earlier rooms are barred.
 DEPTH = 48
 NO_CAP = np.iinfo(np.int64).max
-_NONE = np.empty(0, np.int64)
 
 
 class Shortlists:
     """For one seed. A product that many cheaper ones outdo in `fit` is of no use at any budget, so it is dropped."""
 
-    def __init__(self, fit: np.ndarray, prices: np.ndarray, groups: np.ndarray) -> None:
-        self._columns = fit, prices, groups
+    def __init__(self, fit: np.ndarray, prices: np.ndarray, groups: np.ndarray, seed: list[int]) -> None:
+        self._columns, self._own = (fit, prices, groups), groups[seed]
         self._kept: dict[tuple[Pool, bool, int], tuple[np.ndarray, np.ndarray]] = {}
 
     def _orders(self, pool: Pool, budgeted: bool, count: int) -> tuple[np.ndarray, np.ndarray]:
         """By price, and by fit."""
         key = pool, budgeted, max(DEPTH, min(count, len(pool)))
         if key not in self._kept:
-            by_price = _not_outdone(pool.by_price(budgeted), *self._columns, _NONE, NO_CAP, key[2])
+            by_price = _not_outdone(pool.by_price(budgeted), *self._columns, self._own, NO_CAP, key[2])
             self._kept[key] = by_price, by_price[np.argsort(-self._columns[0][by_price], kind="stable")]
         return self._kept[key]
 

@@ -1,5 +1,6 @@
 """Products that can stand in for a room's pieces when those sell out."""
 
+from collections import Counter
 from itertools import chain
 
 import numpy as np
@@ -17,11 +18,14 @@ def find_spares(brief: Brief, pieces: dict[int, Pool], slack: int | None, count:
     Any choice of them keeps the budget, since each piece has its own share of the slack. No two are variants of each
     other or of a piece.
     """
+    if not count:
+        return {}
+    sharing = Counter(pieces.values())
     room = [*brief.seed, *pieces]
     barred = brief.groups[room]
     caps = dict.fromkeys(pieces) if slack is None else _caps(brief, pieces, barred, slack)
     considered = {
-        piece: brief.shortlists.best(pool, barred, caps[piece], _CONSIDERED * max(count, 1)).tolist()
+        piece: brief.shortlists.best(pool, barred, caps[piece], count * (_CONSIDERED + sharing[pool] - 1)).tolist()
         for piece, pool in pieces.items()
     }
     scores = brief.scorer.scores(list(chain(*considered.values())), room)

@@ -17,7 +17,7 @@ from recsys.errors import BadInput, suggestion
 from recsys.text import words
 
 _WORDS_KEPT, _WORDS_IN_NAME = 8, 3
-_MIN_EXCESS, _MOSTLY = 0.03, 0.8
+_MIN_EXCESS, _MOSTLY, _RARE = 0.03, 0.8, 0.05
 _EXAMPLES_PER_SEED = 4
 # Sizes, units and Roman numerals.
 _MEASURE = re.compile(r".*\d.*|[a-z]{1,2}|[ivx]+")
@@ -40,19 +40,22 @@ class Style(NamedTuple):
 def style_words(
     names: list[list[str]], attributes: list[list[str]], types: np.ndarray
 ) -> tuple[sparse.csr_array, list[str]]:
-    """Which products have which words. A word that mostly opens a title names a series, and one that mostly keeps
-    to one type names that.
+    """Which products have which words. A rare word that mostly opens a title names a series, and one that mostly
+    keeps to one type names that.
     """
     documents = [list({*name, *others}) for name, others in zip(names, attributes, strict=True)]
     holders, openers = Counter(chain(*documents)), Counter(name[0] for name in names if name)
-    shared = (word for word, count in holders.items() if count > 1 and openers[word] < _MOSTLY * count)
-    vocabulary = sorted(word for word in shared if not _MEASURE.fullmatch(word))
+    series = {word for word, count in openers.items() if _MOSTLY * holders[word] <= count < _RARE * len(names)}
+    vocabulary = sorted(
+        w for w, count in holders.items() if count > 1 and w not in series and not _MEASURE.fullmatch(w)
+    )
     held = count_words(documents, vocabulary)
-    if np.ptp(types) and vocabulary:
-        by_type = sparse.csr_array((np.ones(len(types)), (types - types.min(), np.arange(len(types))))) @ held
-        spanning = np.flatnonzero(by_type.max(axis=0).toarray() < _MOSTLY * held.sum(axis=0))
-        return held[:, spanning], [vocabulary[word] for word in spanning]
-    return held, vocabulary
+    members = sparse.csr_array((np.ones(len(types)), (types - types.min(), np.arange(len(types)))))
+    by_type = (members @ held).tocoo()
+    is_main_type = members.sum(axis=1) > len(types) / 2
+    of_one_type = by_type.col[(by_type.data >= _MOSTLY * held.sum(axis=0)[by_type.col]) & ~is_main_type[by_type.row]]
+    spanning = np.setdiff1d(np.arange(len(vocabulary)), of_one_type)
+    return held[:, spanning], [vocabulary[word] for word in spanning]
 
 
 def _standardised(rows: np.ndarray) -> np.ndarray:

@@ -68,7 +68,7 @@ class _Matcher:
     def kind(self, title: str, category: str) -> str:
         levels = [self._stems(level) for level in reversed(category.split(" > "))]
         by_title = self._read(_stems(title))
-        readings = ((level, self._read(level)) for level in levels)
+        readings = ((level, self._read(level)) for level in levels if self._is_telling(level))
         level, by_category = next(
             ((level, reading) for level, reading in readings if reading.match or reading.is_accessory),
             ((), self._read(())),
@@ -87,6 +87,10 @@ class _Matcher:
         in_excluded_level = any(all(map(excluded.find, _listed(level))) for level in levels)
         return NO_KIND if in_excluded_level or excluded.find(by_title.before_extras) else kind
 
+    def _is_telling(self, level: Words) -> bool:
+        """Whatever is in "Sofas & loveseats" is a piece, but not whatever is in "Bed & bath"."""
+        return all(map(self._phrases.find, _listed(level))) or not self._phrases.find(level)
+
     def _read(self, text: Words) -> _Reading:
         """What a text is about ends at the first joiner after a phrase: "sofa with cushions" is about a sofa."""
         matches = self._phrases.find(text)
@@ -95,7 +99,11 @@ class _Matcher:
         best = max((match for match in matches if match.start < end), default=None)
         after_best = best.start + best.length if best else 0
         is_for_one = best is not None and _FOR in text[: best.start]
-        is_accessory = is_for_one or any(found.start >= after_best for found in self._accessories.find(text[:end]))
+        is_accessory = is_for_one or any(
+            # A "wardrobe 2 door" is no door.
+            found.start >= after_best and not (found.start > after_best and text[found.start - 1].isdecimal())
+            for found in self._accessories.find(text[:end])
+        )
         extras = text.index(_WITH, after_first) if _WITH in text[after_first:] else len(text)
         return _Reading(best, is_accessory, text[:extras])
 
@@ -107,4 +115,14 @@ def _listed(text: Words) -> list[Words]:
 def assign_kinds(room: Room, titles: Sequence[str], categories: Sequence[str]) -> list[str]:
     """Each product's kind in the room (a vertical, or a part of one), or NO_KIND. The longest phrase wins."""
     matcher = _Matcher(room)
-    return [matcher.kind(title, category) for title, category in zip(titles, categories, strict=True)]
+    kinds = [matcher.kind(title, category) for title, category in zip(titles, categories, strict=True)]
+    looser = {
+        name: vertical.model_copy(update={"phrases": vertical.fallback, "fallback": ()})
+        for name, vertical in room.verticals.items()
+        if vertical.fallback and name not in kinds
+    }
+    return (
+        assign_kinds(room.model_copy(update={"verticals": room.verticals | looser}), titles, categories)
+        if looser
+        else kinds
+    )

@@ -36,6 +36,8 @@ MAX_CASES = 10_000
 VISIT_WEIGHT = 0.25
 # The cases of a few baskets share their pieces and rivals, so they count for less.
 FEW_CASES = 100
+# The prior keeps a third of its say where the fit is this far above chance.
+TELLING_AUC = 0.05
 _SAMPLE = 1024
 
 
@@ -47,7 +49,7 @@ class Cases(NamedTuple):
 
 
 class Learned(NamedTuple):
-    """`auc` is on the cases, each scored from other shoppers' behaviour."""
+    """`auc` is on the cases, each scored from other shoppers' behaviour; None if they are few."""
 
     scorer: Compatibility
     weights: dict[str, float]
@@ -119,9 +121,14 @@ def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) ->
         if cases >= MAX_CASES:
             break
     all_ahead, all_evidence = np.vstack(ahead), np.concatenate(evidence)
-    fitted = _fit(all_ahead, all_evidence * cases / (cases + FEW_CASES), *np.array([PRIOR[name] for name in signals]).T)
-    auc = float(np.average((np.sign(all_ahead @ fitted) + 1) / 2, weights=all_evidence)) if cases else None
+    prior, spread = np.array([PRIOR[name] for name in signals]).T
+    fitted = _fit(all_ahead, all_evidence * cases / (cases + FEW_CASES), prior, spread)
+    auc = float(np.average((np.sign(all_ahead @ fitted) + 1) / 2, weights=all_evidence)) if cases else 0.5
+    # Where nothing predicts what shoppers did, the fit is only noise near 0.
+    fitted += (prior - fitted) * np.exp(-max(auc - 0.5, 0) / TELLING_AUC)
 
     weights = {name: weight for name, weight in zip(signals, fitted.tolist(), strict=True) if abs(signals[name]).sum()}
     scorer = Compatibility.combine({name: signals[name] for name in weights}, weights, products)
-    return Learned(scorer.standardised(rng.permutation(products)[:_SAMPLE]), weights, cases, auc)
+    return Learned(
+        scorer.standardised(rng.permutation(products)[:_SAMPLE]), weights, cases, auc if cases >= FEW_CASES else None
+    )

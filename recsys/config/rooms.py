@@ -17,6 +17,7 @@ class Vertical(Section):
     """One kind of piece, such as a coffee table, or a set of parts, such as a sofa with a loveseat."""
 
     phrases: tuple[Phrase, ...] = ()
+    fallback: tuple[Phrase, ...] = ()
     exclude: tuple[Phrase, ...] = ()
     min: NonNegativeInt = 0
     max: NonNegativeInt = Field(1, le=MAX_COUNT)
@@ -27,6 +28,8 @@ class Vertical(Section):
     def _is_consistent(self) -> Self:
         if bool(self.phrases) == bool(self.parts):
             raise ValueError("give either phrases, or parts with forms")
+        if self.fallback and self.parts:
+            raise ValueError("a fallback goes with phrases, not with parts")
         if {part for form in self.forms for part in form} != set(self.parts):
             raise ValueError("forms must use every part, and only parts")
         if self.min > self.max:

@@ -65,12 +65,16 @@ class Signals(Section):
 class Assortments(Section):
     recipe: Literal["learned", "paper"] = "learned"
     variant: Variant = "multimodal"
-    basket_size: tuple[Annotated[int, Field(ge=2)], PositiveInt] = (3, 10)
+    basket_size: tuple[Annotated[int, Field(ge=2)], PositiveInt] | None = None
     set_size: int = Field(4, ge=2, le=MAX_COUNT)
     max_seeds: PositiveInt = 20_000
     keep: int = Field(3, ge=1, le=10)
     budgets: Budgets = ()
     spares: int = Field(2, ge=0, le=10)
+
+    @property
+    def basket_limits(self) -> tuple[int, int]:
+        return self.basket_size or (3 if self.recipe == "paper" else 2, 10)
 
     @property
     def variants(self) -> tuple[Variant, ...]:
@@ -79,8 +83,8 @@ class Assortments(Section):
 
     @field_validator("basket_size")
     @classmethod
-    def _is_a_range(cls, size: tuple[int, int]) -> tuple[int, int]:
-        if size[0] > size[1]:
+    def _is_a_range(cls, size: tuple[int, int] | None) -> tuple[int, int] | None:
+        if size and size[0] > size[1]:
             raise ValueError("write it as [smallest, largest]")
         return size
 
@@ -169,6 +173,11 @@ class Config(Section):
     gate: Gate = Gate()
     retention: Retention = Retention()
     airflow: Airflow = Airflow()
+
+    @property
+    def verticals(self) -> dict[str, Room]:
+        """The rooms without their budgets, so that a changed tier retrains nothing."""
+        return {name: room.model_copy(update={"budgets": None}) for name, room in self.rooms.items()}
 
     @field_validator("events", mode="before")
     @classmethod

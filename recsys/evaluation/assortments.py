@@ -49,7 +49,7 @@ def topics_per_assortment(mixtures: np.ndarray, members: Sequence[Sequence[int]]
     return dict(sorted(Counter(int(is_present[list(products)].any(axis=0).sum()) for products in members).items()))
 
 
-def top_products(mixtures: np.ndarray) -> list[list[int]]:
+def aligned_products(mixtures: np.ndarray) -> list[list[int]]:
     """For each topic, the products most aligned with it: the paper's Figure 5. An unused topic has none."""
     tops = []
     for shares in mixtures.T:

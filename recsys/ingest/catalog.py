@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from recsys.ingest.files import is_url
@@ -36,6 +37,12 @@ def attribute_columns(catalog: pd.DataFrame) -> list[str]:
 
 def joined_text(catalog: pd.DataFrame, columns: list[str]) -> list[str]:
     return [" ".join(filter(None, cells)) for cells in zip(*(catalog[column] for column in columns), strict=True)]
+
+
+def variant_groups(group_ids: pd.Series) -> np.ndarray:
+    """A number that a product shares with its variants alone. A blank group is no group."""
+    codes, _ = pd.factorize(group_ids)
+    return np.where(group_ids == "", len(codes) + np.arange(len(codes)), codes).astype(np.int64)
 
 
 def read_catalog(files: Sequence[CatalogFile], decimal_mark: str | None) -> tuple[pd.DataFrame, list[SetAside]]:

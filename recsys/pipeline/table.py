@@ -33,7 +33,7 @@ class Step:
     gpu_if: tuple[str, object] | None = None
 
     def uses_gpu(self, config: object) -> bool:
-        return attrgetter(self.gpu_if[0])(config) == self.gpu_if[1] if self.gpu_if else self.resource == "gpu"
+        return self.resource == "gpu" or bool(self.gpu_if and attrgetter(self.gpu_if[0])(config) == self.gpu_if[1])
 
 
 _SIGNALS = ("shop.timezone", "signals.history_days", "limits.min_matched_events")
@@ -193,7 +193,7 @@ _ASSORTMENTS = (
         "Sorts products into each room's verticals.",
         "verticals:assign",
         inputs=("catalog",),
-        settings=("rooms",),
+        settings=("verticals",),
     ),
     Step(
         "baskets",
@@ -201,7 +201,7 @@ _ASSORTMENTS = (
         "baskets:collect",
         "spark",
         inputs=("catalog", "verticals", "events"),
-        settings=(*_SIGNALS, "assortments.recipe", "assortments.basket_size"),
+        settings=(*_SIGNALS, "assortments.recipe", "assortments.basket_limits"),
         date="run",
         version=2,
     ),
@@ -251,7 +251,7 @@ _ASSORTMENTS = (
         "Builds each product's rooms, with no budget and at each budget tier, and their spares.",
         "sets:assemble",
         inputs=("baskets", "bundle"),
-        settings=("assortments.max_seeds", "assortments.keep", "assortments.budgets"),
+        settings=("assortments.max_seeds", "assortments.keep", "assortments.budgets", "rooms"),
     ),
     Step(
         "jaccard",

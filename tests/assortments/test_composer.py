@@ -7,8 +7,9 @@ from recsys.assortments.bundle import Bundle
 from recsys.assortments.composer import Composer
 from recsys.assortments.distance import CLOSE
 from recsys.assortments.gatherings import BOUGHT, CLICKED, PARTNER_COLUMNS
+from recsys.config.rooms import Room
 from recsys.errors import BadInput
-from recsys.evaluation.assortments import assortment_jaccard, catalogue_use, top_products, topics_per_assortment
+from recsys.evaluation.assortments import aligned_products, assortment_jaccard, catalogue_use, topics_per_assortment
 from recsys.money import UNITS
 from tests.rooms import LIVING, bundle
 
@@ -84,6 +85,7 @@ def test_the_cheapest_total_is_named_and_is_enough(composer):
         (["ottoman a"], {"budget": 900}, "has no price"),
         (["sofa a"], {"chairs": 2}, 'Did you mean "chair"'),
         (["sofa a"], {"chair": 4}, "needs 4 of chair, but only 3"),
+        (["sofa a"], {"couch_set": 4}, "cannot be formed from the pieces given"),
         (["chair a", "chair b"], {"chair": 1}, "already hold more"),
     ],
 )
@@ -126,6 +128,22 @@ def test_a_variant_of_a_piece_is_never_added_even_from_another_vertical(composer
         assert not {"coffee table a", "ottoman b"} < set(room.items)
     with pytest.raises(BadInput, match="needs 3 of chair, but only 2"):
         compose(shop, "sofa a", chair=3)
+
+
+def test_a_sofa_stands_alone_where_its_only_loveseat_is_its_variant(composer):
+    shop = composer(dict.fromkeys(["coffee table", "sofa", "loveseat"], (0, 1)), variants=[["sofa", "loveseat"]])
+    assert len(compose(shop, "coffee table").items) == 2
+
+
+def test_a_budget_buys_as_many_sets_as_it_can(composer):
+    rooms = {"hall": Room.model_validate({"preset": "living_room", "verticals": {"couch_set": {"max": 2}}})}
+    couches = [compose(composer(rooms=rooms), "chair a", budget=b).verticals.count("couch_set") for b in (900, 9000)]
+    assert couches[0] <= 2 < couches[1]
+
+
+def test_a_budget_does_not_prefer_the_dearer_of_two_clashing_pieces(composer):
+    shop = composer({"sofa": (0, 1), "coffee table a": (30, 51), "coffee table b": (35, 94)})
+    assert compose(shop, "sofa", budget=100).items == ["sofa", "coffee table a"]
 
 
 def test_the_cheapest_total_counts_no_two_variants(composer):
@@ -202,4 +220,4 @@ def test_the_papers_measures_on_a_worked_example():
     assert assortment_jaccard([[1, 0], [2]], [[1, 0, 2], [2, 3]], jaccard) == pytest.approx((0.3 + 0) / 2)
     mixtures = np.array([[0.95, 0.05, 0, 0], [0.5, 0.5, 0, 0], [0, 0.02, 0.98, 0], [1, 0, 0, 0]])
     assert topics_per_assortment(mixtures, [[0, 3], [0, 1], [1, 2], [0, 2]]) == {1: 1, 2: 2, 3: 1}
-    assert top_products(mixtures) == [[3, 0, 1], [1], [2], []]
+    assert aligned_products(mixtures) == [[3, 0, 1], [1], [2], []]

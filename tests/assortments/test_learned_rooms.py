@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from recsys.assortments import traits, weights
-from recsys.assortments.company import SHOPPERS, partners
+from recsys.assortments.company import SHOPPERS, partners, tastes
 from recsys.assortments.compatibility import Compatibility
 from recsys.assortments.gatherings import BOUGHT, CLICKED, Gatherings
 from recsys.assortments.styles import Styles, style_words
@@ -104,7 +104,25 @@ def test_random_baskets_do_not_predict_themselves():
     rng = np.random.default_rng(2)
     learned = learn(content(), gatherings([80 * np.arange(3) + rng.integers(80, size=3) for _ in range(400)]))
     assert learned.auc < 0.56
-    assert learned.weights[BOUGHT] < 1
+    assert learned.weights[BOUGHT] <= weights.PRIOR[BOUGHT][0]
+
+
+def test_aimless_visits_do_not_erase_what_content_knows():
+    rng = np.random.default_rng(2)
+    visits = gatherings([80 * np.arange(3) + rng.integers(80, size=3) for _ in range(3000)])
+    assert auc(learn(content(names=STYLE, looks=STYLE), visits=visits).scorer) > 0.95
+
+
+def test_shoppers_who_never_overlap_each_have_a_taste():
+    rng = np.random.default_rng(0)
+    rows = [rng.choice(80, 3, replace=False) + 80 * (n < 100) for n in range(700)]
+    vectors = tastes(gatherings(rows).members)
+    scores = (vectors @ vectors.T)[:160, :160].reshape(2, 80, 2, 80).mean(axis=(1, 3))
+    assert scores.diagonal().min() > 0 > scores[0, 1]
+
+
+def test_a_common_word_that_opens_titles_names_a_style():
+    assert style_words([["rustic"], ["glam"]] * 10, [[]] * 20, np.arange(20) // 2 % 2)[1] == ["glam", "rustic"]
 
 
 def test_a_best_seller_is_no_better_a_partner_for_being_in_every_basket():
@@ -153,8 +171,8 @@ def test_words_that_tell_a_type_are_no_part_of_a_name():
 def test_a_style_is_named_by_its_words_and_reaches_types_that_its_topic_lacks():
     materials = ["oak", "velvet", "steel", "rattan"]
     names = [
-        [f"series{'abcd'[style]}", materials[style], ("tall", "low", "wide")[kind]]
-        for style, kind in zip(STYLE, TYPE, strict=True)
+        [f"series{'abcd'[style]}{'abcdefghij'[number // 4 % 10]}", materials[style], ("tall", "low", "wide")[kind]]
+        for number, (style, kind) in enumerate(zip(STYLE, TYPE, strict=True))
     ]
     mixtures, examples = np.eye(STYLES)[STYLE] * (TYPE == 0)[:, None], [[n, n + 4] for n in range(STYLES)]
     scorer, no_photos = learn(content(looks=STYLE)).scorer, np.empty((COUNT, 0))

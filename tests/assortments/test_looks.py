@@ -30,8 +30,9 @@ def test_the_main_photo_is_the_first_on_white():
 
 
 def test_being_shown_in_a_room_is_no_likeness():
-    looks = np.array([[1, 5], [-1, 5], [1, -1], [-1, -1], [0, 0]], np.float32)
-    assert level_scenes(looks, np.arange(5) < 2) == pytest.approx(looks * [1, 0], abs=1e-5)
+    looks = np.repeat(np.array([[1, 5], [-1, 5], [1, -1], [-1, -1], [0, 0]], np.float32), 10, axis=0)
+    assert level_scenes(looks, np.arange(50) < 20) == pytest.approx(looks * [1, 0], abs=1e-5)
+    assert (level_scenes(looks, np.arange(50) < 2) == looks).all()
 
 
 def test_equal_photos_give_no_axes_and_variants_may_share_a_picture():

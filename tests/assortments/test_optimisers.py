@@ -49,7 +49,7 @@ def pose(scorer, prices, groups, pools, spare):
     """`pools` holds (products, min, max). The budget is `spare` above the least; the problem is None if impossible."""
     layout = [Slot("", Pool(np.array(products), prices, groups), *limits) for products, *limits in pools]
     [fit] = scorer.fits([SEED])
-    brief = Brief(SEED, SEED, scorer, fit, prices, groups, Shortlists(fit, prices, groups))
+    brief = Brief(SEED, SEED, scorer, fit, prices, groups, Shortlists(fit, prices, groups, SEED))
     cheapest = cheapest_filling(layout, prices, groups, groups[SEED], spare is not None)
     budget = None if spare is None or cheapest is None else int(prices[list(chain(*cheapest))].sum()) + spare
     return Problem(brief, layout, budget, groups[SEED], cheapest)
@@ -169,7 +169,7 @@ def test_a_shortlist_finds_the_one_affordable_match_among_thousands():
 def test_a_shortlist_has_the_best_few_at_every_price(seed):
     rng = np.random.default_rng(seed)
     fit, prices, groups = rng.normal(size=400).astype(np.float32), rng.permutation(400) + 1, np.arange(400)
-    shortlists, pool, barred = Shortlists(fit, prices, groups), Pool(groups, prices, groups), np.arange(10)
+    shortlists, pool, barred = Shortlists(fit, prices, groups, []), Pool(groups, prices, groups), np.arange(10)
     bargains, cap = shortlists.bargains(pool, barred, 400, 3), int(rng.integers(1, 400))
     best = [p for p in np.argsort(-fit) if prices[p] <= cap and p >= 10][:3]
     assert shortlists.best(pool, barred, cap, 3).tolist() == best
@@ -179,7 +179,7 @@ def test_a_shortlist_has_the_best_few_at_every_price(seed):
 
 def test_one_product_in_many_fabrics_does_not_fill_a_shortlist():
     fit, prices, groups = np.arange(300, 0, -1, dtype=np.float32), np.ones(300, int), np.maximum(np.arange(300), 200)
-    found = Shortlists(fit, prices, groups).best(Pool(np.arange(300), prices, groups), np.arange(0), None, 3)
+    found = Shortlists(fit, prices, groups, []).best(Pool(np.arange(300), prices, groups), np.arange(0), None, 3)
     assert found.tolist() == [0, 1, 2, 201, 202]
 
 

@@ -82,3 +82,25 @@ def test_a_piece_that_goes_with_everything_does_not_fill_every_room():
 
     assert set(tables(shop)) == {"coffee table 0"}
     assert tables(spread_out(shop, np.arange(80) // 40)) == titles[40:]
+
+
+def test_a_seed_pair_is_a_room_by_itself():
+    composer = Composer(bundle({"sofa": (0, 1), "coffee table": (0, 1)}, "paper"))
+    assert [draft.products for draft in fill_page(composer, next(composer.briefs([[0, 1]])), None, 3, [])] == [[0, 1]]
+
+
+def test_tiers_differ_though_one_vertical_has_no_other_piece_in_reach():
+    products = {"sofa": (0, 10), "coffee table a": (0, 10), "coffee table b": (0, 900)}
+    products |= {f"{kind} {n}": (n, 10) for kind in ("chair", "ottoman") for n in range(9)}
+    rooms = page(bundle(products, "learned"), 0, keep=1, budgets=[100, 200])
+    assert [room.items[1:] for room in rooms] == [["coffee table a", f"ottoman {n}", f"chair {n}"] for n in range(3)]
+
+
+@pytest.mark.parametrize("budget", [None, 450 * UNITS])
+def test_twenty_chairs_all_suit_the_seed_and_have_spares(budget):
+    rng = np.random.default_rng(0)
+    chairs = {f"chair {n}": (n % 2 * 20 + rng.random(), int(rng.integers(10, 50))) for n in range(400)}
+    shop = bundle({"sofa": (0, 1), "coffee table": (0, 1)} | chairs, "learned")
+    room = Composer(shop).compose([0], budget=budget, counts={"chair": 20})
+    assert [int(item.split()[1]) % 2 for item in room.items[2:]] == [0] * 20
+    assert budget or [len(own) for own in room.spares[2:]] == [2] * 20

@@ -55,6 +55,7 @@ def test_the_living_room_preset(title, category, kind):
             {
                 "Oak Bed Frame, King": "bed", "Bedside Table": "nightstand", "Chest of 4 drawers": "dresser",
                 "Dresser with Mirror": "dresser", "Bedside Table Lamp": "lamp", "Wardrobe": "wardrobe",
+                "Wardrobe 2 Door": "wardrobe", "Double Bed Duvet": "", "Under Bed Bag": "",
                 "Sofa Bed": "", "Dog Bed": "", "Bed Sheet": "", "Wardrobe door": "", "Bath Rug": "", "Rug Pad": "",
             },
         ),
@@ -62,7 +63,7 @@ def test_the_living_room_preset(title, category, kind):
             "dining_room",
             {
                 "Extendable Table": "dining_table", "Dining Table with 4 Chairs": "dining_table", "Buffet": "sideboard",
-                "Beech Chair": "dining_chair", "Dining Chairs, Set of 2": "dining_chair", "Chandelier": "light",
+                "Beech Chair": "", "Dining Chairs, Set of 2": "dining_chair", "Chandelier": "light",
                 "Accent Chair": "", "Office Chair": "", "Dining Table Runner": "", "Pendant Lamp Shade": "",
             },
         ),
@@ -78,6 +79,16 @@ def test_the_living_room_preset(title, category, kind):
 def test_the_other_presets(preset, kinds):
     found = assign_kinds(Room.model_validate({"preset": preset}), list(kinds), [""] * len(kinds))
     assert dict(zip(kinds, found, strict=True)) == kinds
+
+
+def test_a_plain_chair_is_a_dining_chair_only_in_a_shop_that_names_none():
+    titles = ["Dining Table", "Beech Chair", "Accent Chair"]
+    assert assign_kinds(Room.model_validate({"preset": "dining_room"}), titles, [""] * 3)[1:] == ["dining_chair", ""]
+
+
+def test_a_department_that_lists_other_things_makes_nothing_a_piece():
+    bedroom = Room.model_validate({"preset": "bedroom"})
+    assert assign_kinds(bedroom, ["Towel", "Oslo Bed"], ["Bed & Bath > Towels", "Bed & Bath"]) == ["", "bed"]
 
 
 def test_phrases_in_another_script():

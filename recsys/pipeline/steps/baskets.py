@@ -48,7 +48,7 @@ def collect(task: Task) -> Outcome:
         tables |= _with_spark(task, days, catalog)
     for name, table in tables.items():
         table.to_parquet(task.output / f"{name}.parquet")
-    smallest, largest = task.config.assortments.basket_size
+    smallest, largest = task.config.assortments.basket_limits
     summary = f"{len(tables['baskets']):,} baskets of {smallest} to {largest} pieces"
     if task.config.assortments.recipe == "learned":
         summary += f", and {len(tables['visits']):,} visits that clicked several"
@@ -69,7 +69,7 @@ def _with_spark(task: Task, days: list[Day], catalog: pd.DataFrame) -> dict[str,
     kinds = load_kinds(task.inputs["verticals"])
     with event_window(task, days, catalog.id.tolist()) as all_events:
         events = only(all_events, pieces(kinds))
-        baskets = signals.baskets(events, task.date, *task.config.assortments.basket_size)
+        baskets = signals.baskets(events, task.date, *task.config.assortments.basket_limits)
         tables = {"baskets": to_pandas(baskets.orderBy(xxhash64("products"), "fold"))}
         if task.config.assortments.recipe == "learned":
             return tables | {"visits": to_pandas(signals.visits(events))}
@@ -85,7 +85,9 @@ def _partners(task: Task, events: "DataFrame", kinds: pd.DataFrame) -> pd.DataFr
     from recsys.signals.spark import to_pandas
 
     # A couch and a table are a purchase together, though too small for a basket.
-    bought = signals.as_sessions(signals.baskets(events, task.date, 2, task.config.assortments.basket_size[1])).cache()
+    bought = signals.as_sessions(
+        signals.baskets(events, task.date, 2, task.config.assortments.basket_limits[1])
+    ).cache()
     partners = []
     for name, room in task.config.rooms.items():
         if len(room.seed) == 2:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from recsys.assortments import traits, weights
-from recsys.assortments.bundle import PRODUCT_COLUMNS, Bundle, variant_groups
+from recsys.assortments.bundle import PRODUCT_COLUMNS, Bundle
 from recsys.assortments.category_layouts import categories_bought_together
 from recsys.assortments.crowding import spread_out
 from recsys.assortments.distance import Distance, basket_covariance, to_points
@@ -16,8 +16,8 @@ from recsys.assortments.styles import Styles, style_words
 from recsys.assortments.traits import Traits
 from recsys.assortments.verticals import NO_KIND
 from recsys.config.rooms import Room
-from recsys.evaluation.assortments import top_products
-from recsys.matrices import is_placeholder
+from recsys.evaluation.assortments import aligned_products
+from recsys.ingest.catalog import variant_groups
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.baskets import load_gatherings
 from recsys.pipeline.steps.catalog import load_catalog
@@ -36,9 +36,7 @@ class Shop:
         self.catalog, self.kinds = load_catalog(inputs["catalog"]), load_kinds(inputs["verticals"])
         self.baskets, self.visits = (load_gatherings(inputs["baskets"], name) for name in ("baskets", "visits"))
         self.groups = variant_groups(self.catalog.group_id)
-        looks, colours = load_looks(inputs["visual_words"])
-        is_real = ~is_placeholder(looks, self.groups)[:, None]
-        self.looks, self.colours = looks * is_real, colours * is_real
+        self.looks, self.colours = load_looks(inputs["visual_words"])
 
         kind = np.full(len(self.catalog), NO_KIND, object)
         for _, in_room in self.kinds.items():
@@ -60,7 +58,7 @@ class Shop:
 
 
 def pack(task: Task) -> Outcome:
-    settings, shop = task.config.assortments, Shop(task.inputs, task.config.rooms)
+    settings, shop = task.config.assortments, Shop(task.inputs, task.config.verticals)
     variants = [variant for variant in settings.variants if variant in task.inputs["mixtures"].facts["variants"]]
     variants = variants or ["multimodal"]
     bought_with = categories_bought_together(shop.catalog.category, shop.baskets.members)
@@ -79,8 +77,16 @@ def pack(task: Task) -> Outcome:
             group=shop.groups, is_candidate=shop.catalog.available & can_be_shown, crowding=0.0
         )
         mixtures *= has_words[:, None]
-        styles = Styles.describe(mixtures, top_products(mixtures), words_held, appearances, scorer)
-        parts = (task.config.rooms, shop.kinds, bought_with, appearances, styles, settings.set_size, settings.spares)
+        styles = Styles.describe(mixtures, aligned_products(mixtures), words_held, appearances, scorer)
+        parts = (
+            task.config.verticals,
+            shop.kinds,
+            bought_with,
+            appearances,
+            styles,
+            settings.set_size,
+            settings.spares,
+        )
         bundle = Bundle(products[PRODUCT_COLUMNS], scorer, *parts)
         (bundle if settings.recipe == "paper" else spread_out(bundle, shop.types)).save(task.output / variant)
     return Outcome(summary, facts | {"variants": variants})
@@ -97,7 +103,7 @@ def _distance(shop: Shop, mixtures: np.ndarray, has_words: np.ndarray) -> tuple[
 def _compatibility(shop: Shop, variant: str, seed: int) -> tuple[Scorer, str, dict[str, Any]]:
     learned = weights.learn(shop.traits(variant), shop.baskets, shop.visits, seed)
     log("weights: " + ", ".join(f"{name} {weight:.1f}" for name, weight in learned.weights.items()))
-    summary = "no basket or visit has anything to teach, so rooms come from content alone"
+    summary = f"with only {learned.cases} pieces of baskets and visits to learn from, rooms come mostly from content"
     if learned.auc is not None:
         summary = f"learned from {learned.cases:,} pieces of baskets and visits; AUC {learned.auc:.3f} on them"
     return learned.scorer, summary, {"weights": learned.weights, "auc": learned.auc}

@@ -6,9 +6,9 @@ import numpy as np
 
 from recsys.assortments.topics import TEXT, VARIANTS
 from recsys.evaluation.assortments import (
+    aligned_products,
     assortment_jaccard,
     catalogue_use,
-    top_products,
     topics_per_assortment,
 )
 from recsys.pipeline.steps.catalog import load_catalog
@@ -59,5 +59,5 @@ def _describe_topics(task: Task, variant: str, mixtures: np.ndarray) -> list[dic
             "words": [vocabulary[word] for word in np.argsort(-row)[:_TOP_WORDS] if row[word] > row.min()],
             "products": named[products].tolist(),
         }
-        for row, products in zip(shares, top_products(mixtures), strict=True)
+        for row, products in zip(shares, aligned_products(mixtures), strict=True)
     ]

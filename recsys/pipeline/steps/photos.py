@@ -24,6 +24,7 @@ from recsys.config.settings import Config
 from recsys.digest import digest
 from recsys.errors import BadInput
 from recsys.hdfs import HdfsPath
+from recsys.ingest.catalog import variant_groups
 from recsys.ingest.files import is_hdfs, is_url
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.broken import account_for
@@ -144,8 +145,10 @@ def sample(task: Task) -> Outcome:
 
 
 def visual_words(task: Task) -> Outcome:
-    images = load_catalog(task.inputs["catalog"], ["images"]).images
-    owners = photo_owners(images, task.config)
+    from recsys.matrices import is_placeholder
+
+    catalog = load_catalog(task.inputs["catalog"], ["images", "group_id"])
+    images, owners = catalog.images, photo_owners(catalog.images, task.config)
     if unread := sum(path not in owners for paths in images for path in paths):
         log(
             f"{unread:,} photos are not read: they are on the web, or on an HDFS that the config does not name. "
@@ -167,6 +170,9 @@ def visual_words(task: Task) -> Outcome:
         photos = map(project, reader.read(paths))
         words = packed_words(photos, list(owners.values()), len(images), np.load(calibration / _THRESHOLDS))
     main = main_photos(images, readable, is_scene)
+    if (has_none := is_placeholder(looks[main], variant_groups(catalog.group_id)) & looks[main].any(axis=1)).any():
+        log(f"{has_none.sum():,} products share a picture with many others, which counts as having none")
+        main[has_none], words[has_none] = -1, 0
     np.save(task.output / "looks.npy", level_scenes(looks[main], is_scene[main]))
     np.save(task.output / "colours.npy", colours[main])
     np.save(task.output / _WORDS, words)
