@@ -9,11 +9,10 @@ of what that seed's room costs without one. A request's time includes its spares
 import sys
 import time
 from contextlib import suppress
-from itertools import chain
 
 import numpy as np
 import pandas as pd
-from knapsack import OPTIMISERS, value
+from knapsack import OPTIMISERS
 from scipy import sparse
 
 from recsys.assortments import traits, weights
@@ -78,7 +77,7 @@ def measure(name: str, bundle: Bundle, optimiser: Optimiser, asked: list[tuple[i
         started = time.perf_counter()
         verticals.append(len(set(composer.compose([seed], budget=budget).verticals)))
         times.append(1000 * (time.perf_counter() - started))
-        values.append(sum(value(problem, list(chain(*chosen))) for problem, chosen in solved))
+        values.append(sum(problem.value(chosen) for problem, chosen in solved))
         solved.clear()
     median, slow = np.percentile(times[1:], [50, 99])
     quality = f"objective {np.mean(values[1 : 1 + COMPARED]):.2f} on the first {COMPARED}"

@@ -63,12 +63,6 @@ def draw(rng: np.random.Generator, verticals: int, size: int, most: int, is_lear
     return Problem(brief, layout, least + int(rng.uniform(0.05, 1) * abs(usual - least)), groups[:1], cheapest)
 
 
-def value(problem: Problem, chosen: list[int]) -> float:
-    brief = problem.brief
-    pairs = np.triu(brief.scorer.together(chosen, chosen, brief), 1)
-    return float(brief.scorer.alone(chosen, brief).sum(dtype=np.float64) + pairs.sum(dtype=np.float64))
-
-
 def brute_force(problem: Problem) -> float:
     """Every choice for each slot is an axis of one array."""
     brief, everything = problem.brief, np.arange(len(problem.brief.fit))
@@ -98,7 +92,7 @@ def main(instances: int) -> None:
         rng, rows = np.random.default_rng(0), []
         while len(rows) < instances:
             if problem := draw(rng, *shapes[rng.integers(len(shapes))], is_learned=len(rows) % 2 == 0):
-                found = (value(problem, list(chain(*solve(problem)))) for solve in OPTIMISERS.values())
+                found = (problem.value(solve(problem)) for solve in OPTIMISERS.values())
                 rows.append((brute_force(problem), *found))
         best, *found = np.array(rows).T
         rounding = 1e-5 * np.abs(best)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from recsys.assortments import swaps
 from recsys.assortments.branch_and_bound import EMPTY, Knapsack, search
 from recsys.assortments.problem import Problem
 
@@ -28,10 +29,13 @@ def solve_quickly(problem: Problem) -> list[list[int]]:
 
 
 def solve(problem: Problem) -> list[list[int]]:
-    """For a shopper's request. A wider search tries to beat the quick one."""
-    is_small = sum(len(slot.pool) for slot in problem.layout) <= FEW_PRODUCTS
-    effort = WIDE._replace(candidates=FEW_PRODUCTS * len(problem.layout)) if is_small else WIDE
-    return _improve(problem, effort, solve_quickly(problem))
+    """For a shopper's request. A wider search tries to beat the quick one and, on few products, the swaps."""
+    known = solve_quickly(problem)
+    if sum(len(slot.pool) for slot in problem.layout) > FEW_PRODUCTS:
+        return _improve(problem, WIDE, known)
+    if problem.budget is not None:
+        known = max(known, swaps.solve(problem), key=problem.value)
+    return _improve(problem, WIDE._replace(candidates=FEW_PRODUCTS * len(problem.layout)), known)
 
 
 def _shortlists(problem: Problem, candidates: int, known: list[list[int]]) -> dict[int, np.ndarray]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Protocol
 
@@ -67,6 +68,12 @@ class Problem:
     @cached_property
     def least_cost(self) -> int:
         return sum(int(self.brief.prices[product]) for products in self.cheapest for product in products)
+
+    def value(self, chosen: list[list[int]]) -> float:
+        """What the optimisers maximise."""
+        brief, products = self.brief, list(chain(*chosen))
+        pairs = np.triu(brief.scorer.together(products, products, brief), 1)
+        return float(brief.scorer.alone(products, brief).sum(dtype=np.float64) + pairs.sum(dtype=np.float64))
 
     def cap(self, slot: int) -> int | None:
         """The most that one product of a slot can cost."""

@@ -64,12 +64,8 @@ class RoomLayouts:
             return way
 
         for tried in (forms, [(part,) for part in vertical.parts]):
-            ways: list[Layout] = []
-            for sets in range(most, least - 1, -1):
-                ways += [way for form in tried if (way := formed(form, sets)) is not None]
-                if ways and not budgeted:
-                    break
-            if ways:
+            tries = (formed(form, sets) for sets in range(most, least - 1, -1) for form in tried)
+            if ways := [way for way in tries if way is not None]:
                 return ways
         if own >= least:  # the shopper's own pieces fit no form, and stay as they are
             return [[]]

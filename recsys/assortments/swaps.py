@@ -72,7 +72,7 @@ class _Swaps:
         to_chosen = self._brief.scorer.together(self._products, self._products[chosen], self._brief)
         worth = to_seed + to_chosen.sum(axis=1)
         # Above rounding errors, which could otherwise swap two equal products for ever.
-        best, best_gain = None, 1e-5 * np.abs(worth[chosen]).max(initial=0)
+        best, best_gain = None, 1e-5 * (np.abs(to_seed) + to_chosen.sum(axis=1))[chosen].max(initial=0)
         for out in (None, *range(len(chosen))):
             kept = [index for position, index in enumerate(chosen) if position != out]
             counts = self._counts(kept)
