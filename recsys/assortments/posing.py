@@ -14,6 +14,8 @@ from recsys.money import NO_PRICE, spell, to_amount
 
 # The cosine of two appearances from which a shopper would take them for one product.
 LOOK_ALIKE = 0.8
+# A piece is rather repeated than replaced by one worth less than this share of the best.
+GOOD_ENOUGH = 0.5
 
 
 def _problem(brief: Brief, layout: Layout, budget: int | None, barred: np.ndarray) -> Problem | None:
@@ -47,14 +49,16 @@ def pose(brief: Brief, layouts: list[Layout], budget: int | None, ids: Sequence[
 
 
 def avoiding(problem: Problem, pieces: Mapping[int, Pool], appearances: np.ndarray) -> Problem:
-    """With these pieces and their look-alikes barred, in each slot that has others within the budget."""
+    """With these pieces and their look-alikes barred, in each slot that has good others within the budget."""
     brief = problem.brief
     for index, slot in enumerate(problem.layout):
         listed = brief.shortlists.best(slot.pool, problem.barred, problem.cap(index), DEPTH)
         earlier = [piece for piece, pool in pieces.items() if pool is slot.pool]
         look_alikes = listed[(appearances[listed] @ appearances[earlier].T > LOOK_ALIKE).any(axis=1)]
         stale = brief.groups[[*look_alikes, *earlier]]
-        if len(set(brief.groups[listed].tolist()).difference(stale.tolist())) < slot.max:
+        worth = brief.scorer.alone(listed, brief)
+        good = listed[worth >= GOOD_ENOUGH * worth.max(initial=0)]
+        if len(set(brief.groups[good].tolist()).difference(stale.tolist())) < slot.max:
             continue
         barred = np.concatenate([problem.barred, stale])
         if set(stale.tolist()).isdisjoint(brief.groups[piece] for own in problem.cheapest for piece in own):

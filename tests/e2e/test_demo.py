@@ -84,10 +84,12 @@ def test_every_piece_has_complete_rooms_in_its_planted_style(demo):
     rooms = [room for room in demo.export("assortments") if room["budget"] is None]
     assert_complete(demo, rooms)
     pieces = [item for item, row in demo.planted.items() if row["kind"] != "sofa cover"]
-    assert Counter(room["items"][0] for room in rooms) == dict.fromkeys(pieces, 3)
+    assert {room["items"][0] for room in rooms} == set(pieces)
+    assert len(rooms) > 2 * len(pieces)
     assert share_in_one_style(demo, rooms) > 0.95
+    added = {item for room in demo.export("assortments") for item in room["items"][1:]}
     metrics = demo.live("assortments")["metrics"]["multimodal"]
-    assert metrics["catalogue_use"]["used"] == len({item for room in rooms for item in room["items"][1:]}) / len(pieces)
+    assert metrics["catalogue_use"]["used"] == len(added) / len(pieces)
     assert metrics["catalogue_use"]["used"] > 0.9
     assert metrics["auc"] > 0.8
 
