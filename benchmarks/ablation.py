@@ -7,6 +7,7 @@ PAIRS.csv has two columns of ids. All pairs of 15% of the products are withheld 
 
 import sys
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from recsys.alternatives.neighbors import NOTHING, Lists
 from recsys.alternatives.sampling import pair_graph
 from recsys.alternatives.texts import ProductTexts
 from recsys.config.alternatives import Alternatives
+from recsys.config.catalog import Catalog
 from recsys.ingest.catalog import CatalogFile, read_catalog
 from recsys.vector_cache import VectorCache
 
@@ -109,7 +111,8 @@ def learned_signals(catalog: pd.DataFrame, links: Links, content: dict[str, np.n
 
 
 def main(products: str, pairs_file: str, seed: int) -> None:
-    catalog, _ = read_catalog([CatalogFile(products, Path(products), Path())], None)
+    files = [CatalogFile(products, Path(products), Path())]
+    catalog = read_catalog(files, Catalog(path=products), date.today()).catalog
     size, rng = len(catalog), np.random.default_rng([seed, 1])
     ends = pd.read_csv(pairs_file, dtype=str).apply(pd.Index(catalog.id).get_indexer).to_numpy()
     pairs = np.unique(np.sort(ends, axis=1), axis=0)

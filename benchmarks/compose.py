@@ -61,6 +61,7 @@ def generate(count: int, rng: np.random.Generator) -> Bundle:
     products = pd.DataFrame(
         {"id": ids, "price": prices, "group": np.arange(count), "is_candidate": True, "crowding": 0}
     )
+    products["variant_ids"] = [()] * count
     parts = (pd.DataFrame({"living_room": kinds[types]}), pd.DataFrame(), traits.appearances(looks, colours, types))
     return Bundle(products, scorer, {"living_room": room}, *parts, Styles([], np.empty((count, 0))), 4, 2)
 

@@ -13,7 +13,7 @@ from recsys.assortments.verticals import assign_kinds
 from recsys.config.rooms import Room
 from recsys.ingest.catalog import variant_groups
 from recsys.money import NO_PRICE, UNITS, total
-from recsys.serving.records import Assortment, Spare
+from recsys.serving.records import Assortment, Offer, Spare, Stock
 
 LIVING = {"living": Room.model_validate({"preset": "living_room"})}
 
@@ -29,6 +29,8 @@ def bundle(products, recipe, rooms=LIVING, categories=None, baskets=(), unavaila
     ids = list(products)
     table = pd.DataFrame({"id": ids, "title": ids, "category": categories or "", "crowding": 0.0})
     table["price"] = [NO_PRICE if price is None else round(price * UNITS) for _, price in products.values()]
+    table["variant_ids"] = [[f"{title}, small"] for title in ids]
+    table["can_be_shown"] = True
     table["is_candidate"] = ~table.id.isin(unavailable)
     table["group"] = variant_groups(table.id.map({i: group[0] for group in variants for i in group}).fillna(""))
     kinds = pd.DataFrame({name: assign_kinds(room, ids, table.category) for name, room in rooms.items()}, table.index)
@@ -41,6 +43,10 @@ def bundle(products, recipe, rooms=LIVING, categories=None, baskets=(), unavaila
     nothing = np.empty((len(ids), 0), np.float32)
     bought_with = categories_bought_together(table.category, bought)
     return Bundle(table, scorer, rooms, kinds, bought_with, nothing, Styles([], nothing), set_size=3, spares=2)
+
+
+def stock(item_id, in_stock=True, price=None, is_withheld=False):
+    return Stock(item_id, [Offer((), True, price)], [Offer((), in_stock, price)], is_withheld)
 
 
 def stored_room(prices, spares=None, budget=None):

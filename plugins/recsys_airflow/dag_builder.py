@@ -1,4 +1,4 @@
-"""Builds the DAGs: a refresh for each pipeline from the table of steps, a rollback, retention and an alert."""
+"""Builds the DAGs: a refresh for each pipeline from the table of steps, stock, a rollback, retention and an alert."""
 
 import os
 from collections.abc import Callable
@@ -14,12 +14,12 @@ from recsys.errors import BadInput
 from recsys.pipeline.table import PIPELINES, PUBLISH
 from recsys_airflow.events_sensor import EventsSensor
 from recsys_airflow.step_operator import StepOperator
-from recsys_airflow.store_operators import FreshnessOperator, RetentionOperator, RollbackOperator
+from recsys_airflow.store_operators import AvailabilityOperator, FreshnessOperator, RetentionOperator, RollbackOperator
 
 CONFIG_VARIABLE = "RECSYS_CONFIG"
 
 
-def for_each_shop(build: Callable[[str, Config, str | None], DAG], doc: str | None) -> list[DAG]:
+def for_each_shop(build: Callable[[str, Config, str | None], DAG | None], doc: str | None) -> list[DAG]:
     """One DAG for each config file that the environment names."""
     paths = [Path(path).absolute() for path in os.environ.get(CONFIG_VARIABLE, "").split(os.pathsep) if path]
     if not paths:
@@ -32,7 +32,7 @@ def for_each_shop(build: Callable[[str, Config, str | None], DAG], doc: str | No
                 f'{shops[name][0]} and {path} both describe the shop "{name}". Set another shop.name in one.'
             )
         shops[name] = str(path), config
-    return [build(path, config, doc) for path, config in shops.values()]
+    return [dag for path, config in shops.values() if (dag := build(path, config, doc)) is not None]
 
 
 def _dag(config: Config, name: str, doc: str | None, **options: Any) -> DAG:
@@ -85,6 +85,15 @@ def refresh_dag(pipeline: str, path: str, config: Config, doc: str | None) -> DA
                 **{key: value for key, value in on_gpu.items() if value and step.uses_gpu(config)},
             )
             task.set_upstream([dag.get_task(name) for name in step.inputs] or wait)
+    return dag
+
+
+def availability_dag(path: str, config: Config, doc: str | None) -> DAG | None:
+    if not config.availability.path:
+        return None
+    params = {"force": Param(False, type="boolean", description="Apply it even if most of the shop would be sold out.")}
+    with _dag(config, "availability", doc, schedule="@hourly", params=params, max_active_runs=1) as dag:
+        AvailabilityOperator(task_id="apply", config_path=path, doc_md="Applies the file, and says what changed.")
     return dag
 
 

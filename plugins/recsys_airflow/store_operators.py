@@ -18,6 +18,12 @@ class RollbackOperator(CommandOperator):
         self.log.info("%s", self.ask_store(config, params["action"], params["pipeline"], *target))
 
 
+class AvailabilityOperator(CommandOperator):
+    def work(self, config: Config, context: Context) -> None:
+        options = ["--force"] if context["params"].get("force") else []
+        self.log.info("%s", self.ask_store(config, "availability", *options))
+
+
 class RetentionOperator(CommandOperator):
     def work(self, config: Config, context: Context) -> None:
         options = ["--dry-run"] if context["params"].get("dry_run") else []

@@ -28,22 +28,35 @@ def rank(
     is_candidate: np.ndarray,
     keep: int,
     cut_offs: CutOffs,
+    keeps_others: bool = False,
 ) -> Lists:
-    """A linked pair is an alternative if its evidence or its score says so: the two join as independent chances."""
-    shape = (len(anchors), keep)
+    """A linked pair is an alternative if its evidence or its score says so: the two join as independent chances.
+
+    With `keeps_others`, up to `keep` products that are no candidates today stand among the `keep` that are.
+    """
+    keeps_others = keeps_others and not is_candidate.all()
+    shape = (len(anchors), keep * (1 + keeps_others))
     lists = Lists(np.full(shape, NOTHING, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.int8))
     # Evidence counts for less beside an anchor's stronger links.
     doubt = np.maximum(links.evidence.max(axis=1).toarray(), 1) * (1 / _ONE_COMPARE - 1)
     least = np.where(links.degrees > 0, cut_offs.linked, cut_offs.unlinked)
-    for pairs in candidate_pairs(sources, links, anchors, is_candidate):
+    for pairs in candidate_pairs(sources, links, anchors, is_candidate | keeps_others):
         scores = 1 - (1 - score(pairs.features)) * doubt[pairs.a] / (doubt[pairs.a] + pairs.evidence**2)
         order = np.lexsort((pairs.b, -scores, pairs.positions))
         rows = pairs.positions[order]
-        places = np.arange(len(rows)) - np.searchsorted(rows, rows)
-        is_shown = (places < keep) & (scores[order] >= least[pairs.a[order]])
+        is_offered = is_candidate[pairs.b[order]]
+        is_shown = np.where(is_offered, _count_before(is_offered, rows), _count_before(~is_offered, rows)) < keep
+        is_shown &= scores[order] >= least[pairs.a[order]]
+        places = _count_before(is_shown, rows)
         for column, values in zip(lists, (pairs.b, scores, _reasons(pairs, links)), strict=True):
             column[rows[is_shown], places[is_shown]] = values[order[is_shown]]
     return lists
+
+
+def _count_before(is_counted: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """For each entry, the counted ones before it in its row. `rows` ascend."""
+    before = np.cumsum(is_counted) - is_counted
+    return before - before[np.searchsorted(rows, rows)]
 
 
 def _reasons(pairs: Pairs, links: Links) -> np.ndarray:

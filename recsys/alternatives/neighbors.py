@@ -58,6 +58,13 @@ def nearest(
     return found
 
 
+def merged(first: Lists, second: Lists) -> Lists:
+    """The entries of both, best first."""
+    both = Lists(*(np.hstack(columns) for columns in zip(first, second, strict=True)))
+    order = np.argsort(np.where(both.products == NOTHING, np.inf, -both.scores), axis=1, kind="stable")
+    return Lists(*(np.take_along_axis(column, order, axis=1) for column in both))
+
+
 def _build_index(points: np.ndarray, keep: int) -> "nmslib.dist.FloatIndex":
     index = nmslib.init(method="hnsw", space="cosinesimil")
     index.addDataPointBatch(points)

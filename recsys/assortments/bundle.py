@@ -1,8 +1,8 @@
 """Everything that scoring and composing need. It loads without Spark, TensorFlow or PyTorch."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -17,8 +17,21 @@ from recsys.assortments.problem import Scorer
 from recsys.assortments.styles import Styles
 from recsys.config.rooms import Room
 from recsys.errors import BadInput
+from recsys.ingest.catalog import product_of
+from recsys.money import NO_PRICE, UNITS, to_amount
+from recsys.serving.records import State
 
-PRODUCT_COLUMNS = ["id", "title", "price", "category", "group", "is_candidate", "crowding"]
+PRODUCT_COLUMNS = [
+    "id",
+    "variant_ids",
+    "title",
+    "price",
+    "category",
+    "group",
+    "can_be_shown",
+    "is_candidate",
+    "crowding",
+]
 
 
 @dataclass(frozen=True)
@@ -82,12 +95,30 @@ class Bundle:
     def groups(self) -> np.ndarray:
         return self.products.group.to_numpy(np.int64, copy=True)
 
+    def today(self, states: Mapping[str, State]) -> Self:
+        """With the stock and prices of now, so that a product which is back can be chosen."""
+        built = zip(self.ids, self.products.is_candidate, map(to_amount, self.prices.tolist()), strict=True)
+        available, amounts = zip(*(states.get(item_id, state) for item_id, *state in built), strict=True)
+        prices = [NO_PRICE if amount is None else round(amount * UNITS) for amount in amounts]
+        return replace(
+            self,
+            products=self.products.assign(is_candidate=self.products.can_be_shown & np.array(available), price=prices),
+        )
+
+    def without(self, item_ids: Iterable[str]) -> Self:
+        """An id that names no product is passed over."""
+        rows = [self._row_of[item_id] for item_id in item_ids if item_id in self._row_of]
+        return replace(
+            self,
+            products=self.products.assign(is_candidate=self.products.is_candidate & ~self.products.index.isin(rows)),
+        )
+
     def pool(self, products: np.ndarray) -> Pool:
         return Pool(products, self.prices, self.groups)
 
     @cached_property
     def _row_of(self) -> dict[str, int]:
-        return {item_id: row for row, item_id in enumerate(self.ids)}
+        return product_of(self.products)
 
     def rows(self, item_ids: Iterable[str]) -> list[int]:
         try:

@@ -113,9 +113,15 @@ def _listed(text: Words) -> list[Words]:
 
 
 def assign_kinds(room: Room, titles: Sequence[str], categories: Sequence[str]) -> list[str]:
-    """Each product's kind in the room (a vertical, or a part of one), or NO_KIND. The longest phrase wins."""
+    """Each product's kind in the room (a vertical, or a part of one), or NO_KIND. The longest phrase wins.
+
+    Of a product's several categories, joined by a bar, the first that gives it a kind counts.
+    """
     matcher = _Matcher(room)
-    kinds = [matcher.kind(title, category) for title, category in zip(titles, categories, strict=True)]
+    kinds = [
+        next(filter(None, (matcher.kind(title, category) for category in listed.split("|"))), NO_KIND)
+        for title, listed in zip(titles, categories, strict=True)
+    ]
     looser = {
         name: vertical.model_copy(update={"phrases": vertical.fallback, "fallback": ()})
         for name, vertical in room.verticals.items()

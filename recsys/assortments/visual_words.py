@@ -11,6 +11,8 @@ import numpy as np
 
 from recsys.assortments.looks import describe_colours
 from recsys.assortments.photos import BrokenPhoto, decode_photo, read_photo
+from recsys.assortments.web_photos import Fetched, WebPhotos
+from recsys.ingest.files import is_download, without_query
 from recsys.ingest.set_aside import SetAside
 from recsys.places import locate
 from recsys.progress import blocks
@@ -33,8 +35,8 @@ class Photo(NamedTuple):
 class PhotoReader:
     """Channel means and colours of photos. The network is loaded only when a photo is not in the cache."""
 
-    def __init__(self, load_network: Callable[[], "ChannelMeans"], cache: VectorCache) -> None:
-        self._load_network, self._cache = load_network, cache
+    def __init__(self, load_network: Callable[[], "ChannelMeans"], cache: VectorCache, web: WebPhotos) -> None:
+        self._load_network, self._cache, self._web = load_network, cache, web
         self.computed = 0
         self.set_aside: list[SetAside] = []
 
@@ -46,16 +48,15 @@ class PhotoReader:
         """Each photo that is not broken."""
         with ThreadPoolExecutor() as threads:
             for block in blocks("reading photos", len(paths), _PHOTOS_PER_BLOCK):
-                hashes, contents = {}, {}
-                for position in range(block.start, block.stop):
-                    try:
-                        content = read_photo(locate(paths[position]))
-                    except BrokenPhoto as problem:
-                        self.set_aside.append(SetAside(paths[position], str(problem)))
+                hashes, contents = {}, dict[bytes, bytes]()
+                fetched = dict(self._fetch(dict(enumerate(paths[block], block.start))))
+                for position, photo in sorted(fetched.items()):
+                    if isinstance(photo, Exception):
+                        self.set_aside.append(SetAside(without_query(paths[position]), str(photo)))
                     else:
-                        hashes[position] = hashlib.sha256(content).digest()
-                        contents[hashes[position]] = content
-                known = self._cache.find(contents)
+                        hashes[position] = photo.sha256
+                        contents |= {} if photo.content is None else {photo.sha256: photo.content}
+                known = self._cache.find(hashes.values())
                 new = {sha256: content for sha256, content in contents.items() if sha256 not in known}
                 problems = self._compute(new, threads)
                 known |= self._cache.find(new)
@@ -64,7 +65,18 @@ class PhotoReader:
                         vector = known[sha256]
                         yield Photo(position, vector[:CHANNELS], vector[CHANNELS:-1], bool(vector[-1]))
                     else:
-                        self.set_aside.append(SetAside(paths[position], problems[sha256]))
+                        self.set_aside.append(SetAside(without_query(paths[position]), problems[sha256]))
+
+    def _fetch(self, paths: dict[int, str]) -> Iterator[tuple[int, Fetched | Exception]]:
+        urls = {position: path for position, path in paths.items() if is_download(path)}
+        yield from self._web.fetch(urls, lambda sha256: bool(self._cache.find([sha256])))
+        for position in paths.keys() - urls.keys():
+            try:
+                content = read_photo(locate(paths[position]))
+            except BrokenPhoto as problem:
+                yield position, problem
+            else:
+                yield position, Fetched(hashlib.sha256(content).digest(), content)
 
     def _compute(self, contents: dict[bytes, bytes], threads: ThreadPoolExecutor) -> dict[bytes, str]:
         """Add photos to the cache, decoding ahead of the network. Returns what is wrong with the broken ones."""

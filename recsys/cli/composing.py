@@ -1,8 +1,7 @@
 """compose, styles and rank, which read the live version's bundle."""
 
 from argparse import Namespace
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
@@ -26,11 +25,9 @@ class Question(msgspec.Struct):
     candidates: list[str]
 
 
-def _composer(config: Config, reader: LiveReader, unavailable: Collection[str] = ()) -> Composer:
+def _bundle(config: Config, reader: LiveReader) -> Bundle:
     origin = reader.version.origin
-    bundle = Bundle.load(Artefacts(config).get(origin.bundle).path / str(origin.variant))
-    is_candidate = bundle.products.is_candidate & ~bundle.products.id.isin(unavailable)
-    return Composer(replace(bundle, products=bundle.products.assign(is_candidate=is_candidate)))
+    return Bundle.load(Artefacts(config).get(origin.bundle).path / str(origin.variant))
 
 
 def _counts(assignments: Sequence[tuple[str, str]]) -> dict[str, int]:
@@ -46,7 +43,7 @@ def compose(arguments: Namespace) -> None:
         raise BadInput(f"{len(arguments.items):,} pieces are too many to build around. Give {MAX_PIECES} at most.")
     with open_store(config) as store:
         reader = LiveReader(store, "assortments")
-        composer = _composer(config, reader, store.unavailable())
+        composer = Composer(_bundle(config, reader).today(store.states()))
         seed = composer.bundle.rows(arguments.items)
         style = None if arguments.style is None else composer.bundle.styles.find(arguments.style)
         assortment = composer.compose(seed, arguments.room, arguments.budget, _counts(arguments.count), style)
@@ -59,7 +56,7 @@ def compose(arguments: Namespace) -> None:
 def styles(arguments: Namespace) -> None:
     config = arguments.file.load()
     with open_store(config) as store:
-        bundle = _composer(config, LiveReader(store, "assortments")).bundle
+        bundle = _bundle(config, LiveReader(store, "assortments"))
     described = [
         {
             "number": style.topic,
@@ -84,7 +81,7 @@ def rank(arguments: Namespace) -> None:
     except (OSError, UnicodeDecodeError) as error:
         raise BadInput(f"{source}: cannot be read as UTF-8 text ({error}). Check the file and its name.") from None
     with open_store(config) as store:
-        composer = _composer(config, LiveReader(store, "assortments"))
+        composer = Composer(_bundle(config, LiveReader(store, "assortments")))
     rows = composer.bundle.rows
     with replacing(arguments.out, arguments.file, [source]) as path, path.open("wb") as answers:
         for number, line in enumerate(lines, 1):

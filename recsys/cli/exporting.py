@@ -28,13 +28,18 @@ def export(arguments: Namespace) -> None:
 
 
 def _catalog(arguments: Namespace, path: Path) -> None:
+    from recsys.ingest.product_rows import INTERNAL
+    from recsys.ingest.records import LIST_MARK
+
     with Run(arguments.file, "alternatives") as run:
         catalog = load_catalog(run.artefact("catalog"))
     table = catalog.assign(
         price=[spell(to_amount(units)) for units in catalog.price],
-        images=catalog.images.map("|".join),
+        category=catalog.categories.map(LIST_MARK.join),
+        images=catalog.images.map(LIST_MARK.join),
+        variant_ids=catalog.variant_ids.map(LIST_MARK.join),
         available=catalog.available.map({True: "true", False: "false"}),
-    )
+    ).drop(columns=list(INTERNAL))
     write_csv(path, list(table.columns), table.itertuples(index=False, name=None), arguments.raw)
 
 

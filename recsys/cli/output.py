@@ -13,7 +13,7 @@ from recsys.ingest.files import find_files
 def _files_in_use(file: ConfigFile) -> Iterator[Path]:
     config = file.load()
     yield from (file.path, config.store.path)
-    for path in (config.catalog.path, *(source.path for source in config.events)):
+    for path in filter(None, (config.catalog.path, *(source.path for source in config.events))):
         with suppress(BadInput):
             yield from (found for found in find_files(file.folder, path, "") if isinstance(found, Path))
 

@@ -58,7 +58,12 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     demo.add_argument("folder", type=Path, nargs="?", default=Path("demo-shop"), metavar="DIR")
     demo.add_argument("--seed", type=int, default=1, help="of the generated shop")
 
-    command("check", "running:check", "test the config, inputs, Java, GPU and store")
+    init = command("init", "running:init", "recognise a shop's files, and write a commented recsys.toml")
+    init.add_argument("folder", type=Path, nargs="?", metavar="DIR")
+    init.add_argument("--catalog", metavar="PATH", help="a file, folder, quoted glob or address")
+    init.add_argument("--events", metavar="PATH", help="a file, folder or quoted glob")
+
+    command("check", "running:check", "test the config, Java, GPU and store, and report on the data")
 
     run = command("run", "running:run", "run all of a pipeline's steps, through publishing", True)
     evaluate = command("evaluate", "running:evaluate", "compare both recipes' alternatives and the baselines, by time")
@@ -99,6 +104,11 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     rollback = command("rollback", "versions:rollback", "switch back to an earlier version, and hold it", True)
     rollback.add_argument("--to", metavar="VERSION", help="default: the one that was live before")
     command("release", "versions:release", "end a rollback's hold", True)
+
+    stock = command("availability", "versions:availability", "apply a file of stock and prices, with no refresh")
+    stock.add_argument("stock", nargs="?", metavar="FILE", help="default: availability.path")
+    stock.add_argument("--snapshot", action="store_true", help="what the file does not name is sold out")
+    stock.add_argument("--force", action="store_true", help="even if most of the shop would be sold out")
 
     retention = command("retention", "versions:retention", "remove old versions and artefacts, and erased events")
     retention.add_argument("--dry-run", action="store_true", help="only say what would be removed")

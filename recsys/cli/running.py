@@ -1,4 +1,4 @@
-"""demo, check, run, step and evaluate."""
+"""demo, init, check, run, step and evaluate."""
 
 import shlex
 from argparse import Namespace
@@ -38,13 +38,27 @@ def evaluate(arguments: Namespace) -> None:
     print_json(metrics) if arguments.json else print(markdown.by_popularity(metrics))
 
 
+def init(arguments: Namespace) -> None:
+    from recsys.init.survey import write_config
+
+    path = arguments.folder / "recsys.toml" if arguments.folder else arguments.file.path
+    write_config(ConfigFile(path, arguments.file.overrides), arguments.catalog, arguments.events)
+    print(f"Wrote {path}. Read its guesses, and then run `recsys check` beside it.")
+
+
 def check(arguments: Namespace) -> None:
-    from recsys.pipeline.check import findings
+    from recsys.pipeline.check import INPUTS, findings
+    from recsys.pipeline.data_gaps import data_gaps
 
     with Run(arguments.file, "assortments") as pipeline:
         found = list(findings(pipeline))
+        gaps = (
+            list(data_gaps(pipeline)) if all(finding.is_fine for finding in found if finding.subject in INPUTS) else []
+        )
     for finding in found:
         print(f"{'ok' if finding.is_fine else 'FAILS':<6}{finding.subject:<12}{finding.detail}")
+    if gaps:
+        print("\nGaps in the data, and what they cost:", *gaps, sep="\n  ")
     if failures := [f"{finding.subject}: {finding.detail}" for finding in found if not finding.is_fine]:
         raise BadInput("a run would fail.\n" + "\n".join(failures))
 

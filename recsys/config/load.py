@@ -29,13 +29,13 @@ class ConfigFile:
             tables = tomllib.loads(self.path.read_text("utf-8-sig"))
         except FileNotFoundError:
             raise BadInput(
-                f"{self.path}: no such file. Write one that sets catalog.path, name one with --config, "
+                f"{self.path}: no such file. Write one with `recsys init`, name one with --config, "
                 "or try `recsys demo`."
             ) from None
         except (OSError, ValueError) as error:
             raise BadInput(f"{self.path}: not a readable TOML file in UTF-8: {error}") from None
         for override in self.overrides:
-            _apply(override, tables)
+            apply_override(override, tables)
         try:
             return Config.model_validate(tables, context={"folder": self.folder})
         except ValidationError as error:
@@ -43,7 +43,7 @@ class ConfigFile:
             raise BadInput("\n".join(f"{self.path}: {problem}" for problem in problems)) from None
 
 
-def _apply(override: str, tables: dict[str, Any]) -> None:
+def apply_override(override: str, tables: dict[str, Any]) -> None:
     key, equals, text = override.partition("=")
     if not equals:
         raise BadInput(f"--set {override}: write it as key=value, such as alternatives.keep=20.")
@@ -69,8 +69,8 @@ def _explain(problem: ErrorDetails) -> str:
     if problem["type"] == "extra_forbidden":
         return f"unknown key {key}. {suggestion(str(problem['loc'][-1]), _keys_under(problem['loc'][:-1]))}"
     if problem["type"] == "missing":
-        return f"{'catalog.path' if key == 'catalog' else key} is missing: add it."
-    return f"{key}: {problem['msg'].removeprefix('Value error, ').rstrip('.?')}."
+        return f"{key} is missing: add it."
+    return f"{key and f'{key}: '}{problem['msg'].removeprefix('Value error, ').rstrip('.?')}."
 
 
 def _keys_under(location: Sequence[str | int]) -> list[str]:

@@ -1,16 +1,19 @@
 """Rooms and their verticals, written out or taken from a preset."""
 
-import tomllib
-from importlib.resources import files
 from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, StringConstraints, model_validator
 
+from recsys.config.formats import stored_tables
 from recsys.config.section import Budgets, Name, Section
 from recsys.errors import suggestion
 
 Phrase = Annotated[str, StringConstraints(pattern=r"\w")]
 MAX_COUNT = 20
+
+
+def presets() -> dict[str, dict[str, Any]]:
+    return stored_tables("presets")
 
 
 class Vertical(Section):
@@ -49,14 +52,11 @@ class Room(Section):
     def _expand_preset(cls, table: Any) -> Any:
         if not isinstance(table, dict) or "preset" not in table:
             return table
-        presets = {
-            file.name.removesuffix(".toml"): file for file in files("recsys.config").joinpath("presets").iterdir()
-        }
         name = str(table["preset"])
-        if name not in presets:
-            raise ValueError(f'there is no preset "{name}". {suggestion(name, presets)}')
+        if name not in presets():
+            raise ValueError(f'there is no preset "{name}". {suggestion(name, presets())}')
         changes = {key: value for key, value in table.items() if key != "preset"}
-        return _overlay(tomllib.loads(presets[name].read_text("utf-8")), changes)
+        return _overlay(presets()[name], changes)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

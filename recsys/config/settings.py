@@ -2,18 +2,20 @@
 
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
 
 from recsys.config.alternatives import Alternatives
+from recsys.config.catalog import Catalog
 from recsys.config.compute import Compute
+from recsys.config.events import EventSource
 from recsys.config.rooms import MAX_COUNT, Room
+from recsys.config.rules import Availability, Rules
 from recsys.config.section import Budgets, LocalPath, Name, Section, Share, SharedPath
 
-EventName = Literal["view", "compare", "cart", "purchase"]
-CLICKS = ("view", "compare")
+_SPARE_ALTERNATIVES = 100
 Variant = Literal["visual", "multimodal"]
 
 
@@ -32,18 +34,6 @@ class Shop(Section):
 
     def day_of(self, moment: datetime) -> date:
         return moment.astimezone(ZoneInfo(self.timezone)).date()
-
-
-class Catalog(Section):
-    path: str = Field(min_length=1)
-    decimal_mark: Literal[".", ","] | None = None
-    photo_folder: SharedPath | None = None
-
-
-class EventSource(Section):
-    path: str = Field(min_length=1)
-    event: EventName | None = None
-    day_first: bool | None = None
 
 
 class Sessions(Section):
@@ -92,6 +82,9 @@ class Assortments(Section):
 class Photos(Section):
     weights: str = "timm/resnet50.a1_in1k"
     active_share: float = Field(0.1, gt=0, lt=1)
+    download: bool = True
+    allowed_hosts: tuple[str, ...] = ()
+    recheck_days: PositiveInt = 7
 
 
 class Topics(Section):
@@ -156,7 +149,7 @@ class Config(Section):
     format: Literal[1] = 1
     random_seed: NonNegativeInt = Field(1, lt=2**31 - 1)
     shop: Shop = Shop()
-    catalog: Catalog
+    catalog: Catalog = Catalog()
     events: tuple[EventSource, ...] = ()
     sessions: Sessions = Sessions()
     limits: Limits = Limits()
@@ -164,6 +157,8 @@ class Config(Section):
     alternatives: Alternatives = Alternatives()
     assortments: Assortments = Assortments()
     rooms: dict[Name, Room] = {}
+    rules: Rules = Rules()
+    availability: Availability = Availability()
     photos: Photos = Photos()
     topics: Topics = Topics()
     compute: Compute = Compute()
@@ -175,9 +170,23 @@ class Config(Section):
     airflow: Airflow = Airflow()
 
     @property
+    def list_depth(self) -> int:
+        """How many alternatives to find, so that `keep` are left once the rules have struck some out."""
+        is_filtered = (
+            self.rules.model_dump(exclude_defaults=True).keys() - {"pins"} or self.catalog.variants == "separate"
+        )
+        return self.alternatives.keep + (_SPARE_ALTERNATIVES if is_filtered else 0)
+
+    @property
     def verticals(self) -> dict[str, Room]:
         """The rooms without their budgets, so that a changed tier retrains nothing."""
         return {name: room.model_copy(update={"budgets": None}) for name, room in self.rooms.items()}
+
+    @model_validator(mode="after")
+    def _has_an_input(self) -> Self:
+        if not self.catalog.path and not self.events:
+            raise ValueError("catalog.path is missing: add it, or events to derive a catalogue from")
+        return self
 
     @field_validator("events", mode="before")
     @classmethod

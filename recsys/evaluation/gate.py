@@ -6,7 +6,7 @@ from itertools import pairwise
 from statistics import mean
 
 from recsys.config.settings import Gate
-from recsys.serving.records import Listing, Version
+from recsys.serving.records import Listing, Origin, Version
 
 # Counts below these swing too much to judge by.
 MIN_PRODUCTS, MIN_EVENTS = 20, 100
@@ -21,7 +21,7 @@ def objections(
     found = [*_stale(new.date, sorted(events_by_day)), *_near_empty_day(settings, events_by_day)]
     found += _shrank("products", new.products, live.products, MIN_PRODUCTS, settings, "min_input")
     found += _shrank("events", new.events, live.events, MIN_EVENTS, settings, "min_input")
-    is_same_method = (new.origin.recipe, new.origin.variant) == (live.origin.recipe, live.origin.variant)
+    is_same_method = _method(new.origin) == _method(live.origin)
     if is_same_method or not new.covered:
         enough = MIN_PRODUCTS if new.covered else 1
         found += _shrank("products with recommendations", new.covered, live.covered, enough, settings, "min_coverage")
@@ -40,10 +40,12 @@ def objections(
     return found
 
 
-def too_much_sold_out(settings: Gate, available: Mapping[str, bool], unavailable_before: set[str]) -> str | None:
-    before = len(available.keys() - unavailable_before)
-    shrank = _shrank("available products", sum(available.values()), before, MIN_PRODUCTS, settings, "min_input")
-    return next(shrank, None) if settings.enabled else None
+def _method(origin: Origin) -> tuple[str | None, ...]:
+    return origin.recipe, origin.variant, origin.rules
+
+
+def too_much_sold_out(settings: Gate, available: int, before: int, enough: int = MIN_PRODUCTS) -> str | None:
+    return next(_shrank("available products", available, before, enough, settings, "min_input"), None)
 
 
 def _shrank(what: str, now: int, before: int, enough: int, settings: Gate, key: str) -> Iterator[str]:

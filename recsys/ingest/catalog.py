@@ -1,26 +1,26 @@
 """A shop's product files to the canonical catalogue."""
 
-import csv
-import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from datetime import date
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from recsys.ingest.files import is_url
-from recsys.ingest.header import column_name, open_text, read_header
+from recsys.config.catalog import Catalog, catalog_formats
+from recsys.config.formats import CANONICAL_FORMAT
+from recsys.errors import BadInput
+from recsys.ingest import folding
 from recsys.ingest.prices import parse_prices
+from recsys.ingest.product_rows import CANONICAL, INTERNAL, Row, RowReader
+from recsys.ingest.recognition import recognise
+from recsys.ingest.records import read_records
 from recsys.ingest.set_aside import SetAside
+from recsys.money import NO_PRICE
 from recsys.places import Place
 
-REQUIRED = ("id", "title")
-CANONICAL = (*REQUIRED, "description", "category", "brand", "price", "images", "group_id", "available")
-
-_AVAILABLE = dict.fromkeys(("", "1", "1.0", "true", "yes", "y", "in_stock", "instock", "available"), True)
-_AVAILABLE |= dict.fromkeys(("0", "0.0", "false", "no", "n", "out_of_stock", "outofstock", "sold_out"), False)
-_TOTALS = ("total", "totals", "grand_total", "subtotal", "sum")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_EVENTS = "the events"
 
 
 class CatalogFile(NamedTuple):
@@ -31,8 +31,48 @@ class CatalogFile(NamedTuple):
     photo_folder: Place
 
 
+class Reading(NamedTuple):
+    """Each row that was read is a product, a `repeat` of an id, a folded variant, `excluded`, or set aside."""
+
+    catalog: pd.DataFrame
+    set_aside: list[SetAside]
+    repeats: int
+    variants: int
+    excluded: int
+    hidden: int
+    is_derived: bool
+
+    @property
+    def rows(self) -> int:
+        return len(self.catalog) + self.repeats + self.variants + self.excluded + len(self.set_aside)
+
+    def describe(self) -> str:
+        names = attribute_columns(self.catalog)
+        counts = {
+            "rows repeat an id": self.repeats,
+            "variants are folded in": self.variants,
+            "products are excluded": self.excluded,
+            "products are hidden": self.hidden,
+        }
+        return "; ".join(
+            [
+                f"{len(self.catalog):,} products from {_EVENTS if self.is_derived else f'{self.rows:,} rows'}"
+                + (f", with the attributes {', '.join(names)}" if names else ""),
+                *(f"{count:,} {what}" for what, count in counts.items() if count),
+            ]
+        )
+
+
+class UnrelatedGroups(BadInput):
+    """Folding would merge different products."""
+
+    def __init__(self, name: str, example: str) -> None:
+        super().__init__(f'{name}: {example}. Set catalog.variants to "ignore", or to "fold" if they are variants.')
+        self.example = example
+
+
 def attribute_columns(catalog: pd.DataFrame) -> list[str]:
-    return [column for column in catalog.columns if column not in CANONICAL]
+    return [column for column in catalog.columns if column not in (*CANONICAL, *INTERNAL)]
 
 
 def joined_text(catalog: pd.DataFrame, columns: list[str]) -> list[str]:
@@ -45,74 +85,84 @@ def variant_groups(group_ids: pd.Series) -> np.ndarray:
     return np.where(group_ids == "", len(codes) + np.arange(len(codes)), codes).astype(np.int64)
 
 
-def read_catalog(files: Sequence[CatalogFile], decimal_mark: str | None) -> tuple[pd.DataFrame, list[SetAside]]:
-    """The products of `files`, and the rows that were broken.
+def product_of(catalog: pd.DataFrame) -> dict[str, int]:
+    """The row of every id that a product answers to: its own, which come first, and its variants'."""
+    own = {item_id: row for row, item_id in enumerate(catalog.id)}
+    return own | {item_id: row for row, variant_ids in enumerate(catalog.variant_ids) for item_id in variant_ids}
 
-    `price` is in money units, `images` holds lists of absolute paths or addresses, `available` is boolean, and
-    every other column is text.
+
+def read_catalog(files: Sequence[CatalogFile], settings: Catalog, day: date) -> Reading:
+    """The products of `files`, at their prices on `day`.
+
+    `price` is in money units. `available` and `hidden` are boolean. `images` (absolute paths or addresses),
+    `variant_ids`, `categories` and `offers` hold lists, and every other column is text.
     """
+    mapping, rows, currencies = settings.mapping, list[Row](), set[str]()
     set_aside: list[SetAside] = []
-    products: dict[str, dict[str, object]] = {}
     for name, path, photo_folder in files:
-        rows = list(_rows(path, name, set_aside))
-        prices = parse_prices([row.get("price", "") for _, row in rows], decimal_mark, name)
-        for (line, row), price in zip(rows, prices, strict=True):
-            where = f"{name} line {line}"
-            available = _AVAILABLE.get(column_name(row.get("available", "")))
-            if not row["id"]:
-                set_aside.append(SetAside(where, "without an id", row["title"]))
-            elif not row["title"] and column_name(row["id"]).rstrip(":") in _TOTALS:
-                set_aside.append(SetAside(where, "of totals", row["id"]))
-            elif row["id"] in products:
-                set_aside.append(SetAside(where, "with the id of an earlier row", row["id"]))
-            elif price is None:
-                set_aside.append(SetAside(where, "with an unreadable price", row["price"]))
-            elif available is None:
-                set_aside.append(SetAside(where, "with `available` neither true nor false", row["available"]))
-            else:
-                products[row["id"]] = row | {
-                    "category": " > ".join(_pieces(row.get("category", ""), ">")),
-                    "price": price,
-                    "images": [_locate(image, photo_folder) for image in _pieces(row.get("images", ""), "|")],
-                    "available": available,
-                }
-    catalog = pd.DataFrame(products.values())
-    return catalog.reindex(columns=[*CANONICAL, *attribute_columns(catalog)], fill_value="").fillna(""), set_aside
+        records = read_records(
+            path, name, settings.file_type, (mapping.columns["id"], mapping.columns["title"]), set_aside
+        )
+        reader = RowReader(settings, mapping, name, photo_folder, day, currencies)
+        rows += reader.read(records, set_aside)
+        is_unconfigured = not settings.model_fields_set & {"format", "columns"}
+        if is_unconfigured and (other := recognise(reader.present, catalog_formats())) != CANONICAL_FORMAT:
+            raise BadInput(
+                f'{name} has the columns of the format "{other}". Set catalog.format to that or to "canonical".'
+            )
+    return _to_products(rows, set_aside, settings, files[0].name)
 
 
-def _rows(path: Place, name: str, set_aside: list[SetAside]) -> Iterator[tuple[int, dict[str, str]]]:
-    """Each well-formed row, with the line that it starts on."""
-    with open_text(path, name) as text:
-        header = read_header(text, name, REQUIRED)
-        if header is None:
-            return
-        width = max(position for position, column in enumerate(header.columns) if column) + 1
-        reader = csv.reader(text, delimiter=header.separator, strict=True, skipinitialspace=True)
-        while True:
-            line = len(header.lines) + reader.line_num + 1
-            try:
-                cells = [" ".join(_CONTROL.sub(" ", cell).split()) for cell in next(reader)]
-            except StopIteration:
-                return
-            except csv.Error as error:
-                # An unclosed quote swallows the lines after it, and each of them may have been a product.
-                lost = range(line, len(header.lines) + reader.line_num + 1)
-                set_aside += (SetAside(f"{name} line {n}", "with broken quoting or size", str(error)) for n in lost)
-                continue
-            if not any(cells):
-                continue
-            if len(cells) < width or any(cells[len(header.columns) :]):
-                reason = "with more or fewer fields than the header"
-                set_aside.append(SetAside(f"{name} line {line}", reason, header.separator.join(cells)))
-                continue
-            row = {column: cell for column, cell in zip(header.columns, cells, strict=False) if column}
-            if any(row[column].lower() != column for column in REQUIRED):  # else the header, repeated
-                yield line, row
+def derive_catalog(described: pd.DataFrame, settings: Catalog) -> Reading:
+    """From `describe_products`' table. A product's price is the median of its recent ones."""
+    counted = [list(prices) if prices is not None else [] for prices in described.prices]
+    written = list({own["price"] for prices in counted for own in prices})
+    units = dict(zip(written, parse_prices(written, settings.decimal_mark, _EVENTS, set()), strict=True))
+
+    def median(prices: list[dict[str, Any]]) -> int:
+        readable = sorted((amount, own["count"]) for own in prices if (amount := units[own["price"]]) and amount > 0)
+        reached = np.cumsum([count for _, count in readable])
+        return readable[np.searchsorted(reached, reached[-1] / 2)][0] if readable else NO_PRICE
+
+    records = (
+        (f'the product "{record["id"]}"', record) for record in described.drop(columns="prices").to_dict("records")
+    )
+    set_aside: list[SetAside] = []
+    rows = list(RowReader(Catalog(), Catalog().mapping, _EVENTS, Path(), date.max, set()).read(records, set_aside))
+    prices = dict(zip(described.id, map(median, counted), strict=True))
+    for row in rows:
+        row.price = row.offers[0]["price"] = prices.get(row.id, NO_PRICE)
+    return _to_products(rows, set_aside, settings, _EVENTS)
 
 
-def _pieces(cell: str, separator: str) -> list[str]:
-    return [piece.strip() for piece in cell.split(separator) if piece.strip()]
+def _to_products(rows: list[Row], set_aside: list[SetAside], settings: Catalog, name: str) -> Reading:
+    mapping = settings.mapping
+    if settings.variants is None and not mapping.has_variant_rows and (example := folding.unrelated_group(rows)):
+        raise UnrelatedGroups(name, example)
+    broken = len(set_aside)
+    products = distinct = folding.merge_repeats(rows, set_aside)
+    folding.name_parents(products, mapping.has_variant_rows)
+    if settings.variants == "ignore":
+        for product in products:
+            product.group_id = ""
+    elif settings.variants != "separate":
+        products = list(folding.fold_variants(products))
+    repeats, variants = len(rows) - (len(set_aside) - broken) - len(distinct), len(distinct) - len(products)
+    excluded = set(settings.exclude)
+    kept = [product for product in products if product.id not in excluded]
+    folding.keep_unambiguous_ids(kept)
+    hidden = sum(product.is_hidden for product in kept)
+    return Reading(_table(kept), set_aside, repeats, variants, len(products) - len(kept), hidden, name == _EVENTS)
 
 
-def _locate(image: str, folder: Place) -> str:
-    return image if is_url(image) else str(folder / image.replace("\\", "/"))
+def _table(products: list[Row]) -> pd.DataFrame:
+    derived = {
+        "category": [product.categories[0] if product.categories else "" for product in products],
+        "hidden": [product.is_hidden for product in products],
+        "available": [product.available and not product.is_hidden for product in products],
+    }
+    columns = {
+        name: derived[name] if name in derived else [getattr(product, name) for product in products]
+        for name in (*CANONICAL, *INTERNAL)
+    }
+    return pd.DataFrame(columns).join(pd.DataFrame([product.attributes for product in products]).fillna(""))

@@ -33,6 +33,11 @@ def without_secrets(url: str) -> str:
     return f"{parts.scheme}://{parts.hostname}/..."
 
 
+def without_query(path: str) -> str:
+    """A photo's address for a log, less the login and the query, which may hold a signature."""
+    return re.sub(r"(?<=://)[^/]*@|[?#].*", "", path) if is_url(path) else path
+
+
 def is_hdfs(path: str) -> bool:
     return path.startswith(SCHEME)
 
@@ -87,7 +92,7 @@ def download(url: str, folder: Path) -> Path:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or parts.username:
         raise BadInput(f"catalog.path: cannot read {without_secrets(url)}. Give a plain http, https or hdfs address.")
-    target = folder / f"download{Path(parts.path).suffix}"
+    target = folder / f"download{''.join(Path(parts.path).suffixes[-2:])}"
     try:
         with urlopen(quote(url, safe=string.punctuation), timeout=60) as response, target.open("wb") as file:
             while chunk := response.read(2**20):

@@ -17,13 +17,20 @@ _NUMBER = {
     )
     for mark, grouping in ((".", "[, '’]"), (",", "[. '’]"))
 }
+# Too many currencies use "$" or "kr" to list them.
+_SIGNS = {"€": ("EUR",), "£": ("GBP", "EGP"), "¥": ("JPY", "CNY")}
+_CODES = ("EUR", "GBP", "JPY")
 _ABSENT = {"", "-", "na", "n/a", "nan", "null", "none"}
 
 
-def parse_prices(texts: Sequence[str], decimal_mark: str | None, name: str) -> list[int | None]:
-    """Each price in units; NO_PRICE if it is absent or zero; None if it is no price at all."""
+def parse_prices(texts: Sequence[str], decimal_mark: str | None, name: str, currencies: set[str]) -> list[int | None]:
+    """Each price in units; NO_PRICE if it is absent or zero; None if it is no price at all.
+
+    `currencies` are those met so far, and gains these.
+    """
     matches = {text: match for text in dict.fromkeys(texts) if (match := _PRICE.fullmatch(_plain(text)))}
-    _refuse_mixed_currencies({match[side] for match in matches.values() for side in ("before", "after")}, name)
+    currencies.update(match[side] or "" for match in matches.values() for side in ("before", "after"))
+    _refuse_mixed_currencies(currencies, name)
     readings = {mark: {text: _units(match["number"], mark) for text, match in matches.items()} for mark in _NUMBER}
     units = readings[decimal_mark or _evident_mark(readings["."], readings[","], name)]
     return [NO_PRICE if text.lower() in _ABSENT else units.get(text) for text in texts]
@@ -57,9 +64,15 @@ def _evident_mark(by_point: dict[str, int | None], by_comma: dict[str, int | Non
     return "," if len(need_comma) > len(need_point) else "."
 
 
-def _refuse_mixed_currencies(currencies: set[str | None], name: str) -> None:
+def _refuse_mixed_currencies(currencies: set[str], name: str) -> None:
     named = sorted(currency for currency in currencies if currency)
     # "$15" beside "15 USD" is one currency written in two ways.
     codes = [currency for currency in named if regex.fullmatch("[A-Z]{3}", currency)]
-    if len(codes) > 1 or len(named) - len(codes) > 1:
+    is_misfit = any(
+        (sign in _SIGNS or code in _CODES) and code not in _SIGNS.get(sign, ())
+        for code in codes
+        for sign in named
+        if sign != code
+    )
+    if len(codes) > 1 or len(named) - len(codes) > 1 or is_misfit:
         raise BadInput(f"{name}: prices mix currencies ({', '.join(named)}). Convert them to one.")

@@ -39,6 +39,12 @@ def form_sessions(events: DataFrame, gap_minutes: int) -> DataFrame:
     return events.withColumn("session", F.xxhash64("day", F.coalesce("user_id", F.lit("")), within_user)).drop("visit")
 
 
+def flag_duplicates(events: DataFrame) -> DataFrame:
+    """Add `is_duplicate`: an earlier row says the same, as when a tracker retries or two exports overlap."""
+    same = Window.partitionBy("day", "session", "timestamp", "item_id", "event").orderBy("session_id")
+    return events.withColumn("is_duplicate", F.row_number().over(same) > 1)
+
+
 def flag_bots(events: DataFrame, max_products: int) -> DataFrame:
     """Add `is_bot`: the session looked at more products than a person does. A large order is no sign of a bot."""
     looked_at = F.when(F.col("event") != "purchase", F.col("item_id"))
@@ -53,7 +59,14 @@ def flag_bots(events: DataFrame, max_products: int) -> DataFrame:
 
 
 def tally_days(events: DataFrame) -> DataFrame:
-    """For each day and kind of event: the rows kept, and the rows of bots, with bot sessions counted once a day."""
-    return events.groupBy("day", F.when(~F.col("is_bot"), F.col("event")).alias("event")).agg(
-        F.count("*").alias("rows"), F.size(F.collect_set(F.when(F.col("is_bot"), F.col("session")))).alias("bots")
+    """For each day and kind of event, the `rows` kept and how many are `anonymous`. Under no event stand the rows
+    dropped: those of `bots`, from so many `bot_sessions`, and `duplicates`.
+    """
+    is_bot, is_kept = F.col("is_bot"), ~F.col("is_bot") & ~F.col("is_duplicate")
+    return events.groupBy("day", F.when(is_kept, F.col("event")).alias("event")).agg(
+        F.count("*").alias("rows"),
+        F.count_if(is_kept & F.isnull("user_id")).alias("anonymous"),
+        F.count_if(is_bot).alias("bots"),
+        F.size(F.collect_set(F.when(is_bot, F.col("session")))).alias("bot_sessions"),
+        F.count_if(~is_bot & F.col("is_duplicate")).alias("duplicates"),
     )

@@ -8,6 +8,8 @@ from recsys.errors import BadInput
 FILE = "set_aside.csv"
 # A tiny file passes any share with a single slip.
 ALWAYS_TOLERATED = 5
+# Rows that are sound but of no use. No number of them is too many.
+IGNORED, CANCELLED = LEFT_OUT = ("of other kinds of event", "returns or cancellations")
 
 
 class SetAside(NamedTuple):

@@ -4,13 +4,15 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from recsys.errors import BadInput
+from recsys.ingest.event_layout import YEAR_LAST
 
-YEAR_LAST = r"^(\d\d?)[/-](\d\d?)[/-](\d{4})\b"
 _ISO = r"^\d{4}-\d\d?-\d\d?"
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = f"({'|'.join(_MONTHS)})[a-z]*"
 # Ten to nineteen digits: seconds, milliseconds, microseconds or nanoseconds since 1970, from 2001 to 2096.
 _EPOCH = r"^[1-3]\d{9}(\d{3}){0,3}(\.\d+)?$"
+# How Spark spells such a number of JSON, if it has a fraction. A spreadsheet's "E+09" has lost digits.
+_JSON_FLOAT = r"^[1-3]\.\d+E(9|12|15)$"
 # Not BST, IST or CST: each stands for several zones.
 _ZONE = r"Z|(UTC|GMT)?([+-][\d:]+)?|\w+/[\w/]+"
 _EARLIEST_YEAR = 1990
@@ -22,6 +24,10 @@ def parse_timestamp(text: Column, day_first: bool | None) -> Column:
     moment = (
         F.when(is_plain_iso, text.try_cast("timestamp"))
         .when(text.rlike(_EPOCH), F.timestamp_micros(F.rpad(F.replace(text, F.lit(".")), 16, "0").try_cast("long")))
+        .when(
+            text.rlike(_JSON_FLOAT),
+            F.timestamp_micros(F.rpad(F.regexp_replace(text, r"\.|E.*", ""), 16, "0").try_cast("long")),
+        )
         .otherwise(_from_other_spelling(text, day_first))
     )
     return F.when(F.year(moment).between(_EARLIEST_YEAR, 9999), moment)
@@ -52,14 +58,14 @@ def _from_other_spelling(text: Column, day_first: bool | None) -> Column:
 
 
 def evident_day_first(rows: DataFrame, name: str) -> bool:
-    """Whether dates such as 01/02/2024 in `rows.written_time` start with the day, as shown by a number above 12."""
-    first, second = (F.regexp_extract("written_time", YEAR_LAST, group).try_cast("int") for group in (1, 2))
+    """Whether dates such as 01/02/2024 in `rows.timestamp` start with the day, as shown by a number above 12."""
+    first, second = (F.regexp_extract("timestamp", YEAR_LAST, group).try_cast("int") for group in (1, 2))
     [evidence] = (
-        rows.where(F.col("written_time").rlike(YEAR_LAST))
+        rows.where(F.col("timestamp").rlike(YEAR_LAST))
         .agg(
             F.bool_or(first > 12).alias("day"),
             F.bool_or(second > 12).alias("month"),
-            F.min("written_time").alias("example"),
+            F.min("timestamp").alias("example"),
         )
         .collect()
     )

@@ -9,6 +9,7 @@ from recsys.assortments.mallet_jars import mallet_jars
 from recsys.config.settings import Config
 from recsys.device import use_gpu
 from recsys.errors import BadInput, Failure
+from recsys.ingest.files import is_download
 from recsys.ingest.set_aside import SetAside, refuse_too_many
 from recsys.java import find_java
 from recsys.pipeline.command import interpreter
@@ -24,6 +25,7 @@ _GPU_PROBES = {
     "TensorFlow": ("network", "import tensorflow as tf; print(len(tf.config.list_physical_devices('GPU')))"),
     "PyTorch": ("visual_words", "import torch; print(torch.cuda.device_count())"),
 }
+INPUTS = ("events", "catalog", "verticals", "signals")
 
 
 class Finding(NamedTuple):
@@ -83,8 +85,10 @@ def _events(run: Run) -> str:
 
 
 def _photos(run: Run) -> str:
-    paths = photo_owners(load_catalog(run.artefact("catalog"), ["images"]).images, run.config)
+    owners = photo_owners(load_catalog(run.artefact("catalog"), ["images"]).images, run.config)
+    paths = [path for path in owners if not is_download(path)]
     missing = [SetAside(path, "missing") for path in paths if not locate(path).is_file()]
     max_share = run.config.limits.max_set_aside
     refuse_too_many("the catalogue's images", "photos", len(paths), {"missing": len(missing)}, missing, max_share)
-    return f"{len(paths):,} files, of which {len(missing):,} are missing"
+    on_the_web = f"; {len(owners) - len(paths):,} on the web, which a run downloads" if len(owners) > len(paths) else ""
+    return f"{len(paths):,} files, of which {len(missing):,} are missing{on_the_web}"

@@ -4,8 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from recsys.config.settings import CLICKS
+from recsys.config.events import CLICKS
 from recsys.pipeline.artefacts import Artefact
+
+# What a stored day counts, besides its events.
+DAY_COUNTS = ("anonymous", "duplicates", "bots", "bot_sessions")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from recsys.config.settings import Config, EventSource
+from recsys.config.events import EventSource
+from recsys.config.settings import Config
 from recsys.digest import digest
 from recsys.errors import BadInput
 from recsys.ingest.files import find_files, shown_name
@@ -28,7 +29,12 @@ def source_files(config: Config, folder: Path) -> list[SourceFile]:
             name = shown_name(folder, path)
             if path in files:
                 raise BadInput(f"{name}: two [[events]] sources name this file. Narrow one path.")
-            reading = (source.event, source.day_first, config.shop.timezone, config.sessions.anonymous)
+            reading = (
+                source.model_dump(exclude={"path"}),
+                source.mapping.model_dump(),
+                config.shop.timezone,
+                config.sessions.anonymous,
+            )
             key = digest(EVENTS.version, stamp(path), reading)
             files[path] = SourceFile(source, path, name, f"{EVENT_FILES}/{key}")
     return list(files.values())

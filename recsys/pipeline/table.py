@@ -56,12 +56,20 @@ EVENTS = Step(
     "spark",
     settings=("shop.timezone", "sessions", "limits.max_set_aside"),
     fingerprint="events:fingerprint",
+    version=2,
 )
 CATALOG = Step(
     "catalog",
-    "Reads the catalogue, as of the run's date where there are dated snapshots.",
+    "Reads the catalogue, as of the run's date where there are dated snapshots, or derives one from the events.",
     "catalog:ingest",
-    settings=("catalog.decimal_mark", "limits.max_set_aside"),
+    settings=(
+        *(
+            f"catalog.{key}"
+            for key in ("mapping", "columns", "file_type", "variants", "exclude", "decimal_mark", "day_first")
+        ),
+        "limits.max_set_aside",
+    ),
+    version=2,
     fingerprint="catalog:fingerprint",
 )
 MODEL_CATALOG = Step(
@@ -104,7 +112,7 @@ _CONTENT = Step(
         "alternatives.recipe",
         "alternatives.learned.text_encoder",
         "alternatives.learned.use_photos",
-        "photos.weights",
+        *(f"photos.{key}" for key in ("weights", "download", "allowed_hosts")),
     ),
     fingerprint="content:fingerprint",
 )
@@ -151,7 +159,7 @@ _ALTERNATIVES = (
         "Draws each product's candidates, with NMSLIB, words and links, and ranks them down to the cut-off.",
         "neighbors:find",
         inputs=("catalog", "recent_pairs", "content", "embeddings", "ranker"),
-        settings=("alternatives.keep", "alternatives.min_score"),
+        settings=("list_depth", "alternatives.min_score"),
     ),
     Step(
         "held_out",
@@ -251,7 +259,7 @@ _ASSORTMENTS = (
         "Builds each product's rooms, with no budget and at each budget tier, and their spares.",
         "sets:assemble",
         inputs=("baskets", "bundle"),
-        settings=("assortments.max_seeds", "assortments.keep", "assortments.budgets", "rooms"),
+        settings=("assortments.max_seeds", "assortments.keep", "assortments.budgets", "rooms", "rules.blocked"),
     ),
     Step(
         "jaccard",

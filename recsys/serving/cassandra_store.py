@@ -4,7 +4,7 @@ Each listing is a partition of its own, so that a website finds it by key and lo
 names a version's products in pages, which is how a version can be read whole.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any
@@ -24,9 +24,12 @@ from recsys.serving.records import (
     Claim,
     Listing,
     Pointer,
+    State,
+    Stock,
     Version,
     claim_from_json,
     listing_from_json,
+    stock_from_json,
     to_json,
     version_from_json,
 )
@@ -109,17 +112,22 @@ class CassandraStore:
     def remove_claim(self, pipeline: str, claim: Claim) -> None:
         self._run(f"DELETE FROM claims {_OF_PIPELINE} AND id = ?", self._shop, pipeline, claim.id)
 
-    def set_availability(self, available: Mapping[str, bool]) -> None:
-        rows = [(self._shop, *row) for row in available.items()]
-        self._run_each("INSERT INTO availability (shop, item_id, available) VALUES (?, ?, ?)", rows)
+    def write_stocks(self, stocks: Iterable[Stock]) -> None:
+        # No nulls, which are tombstones: a price of 0 is none.
+        rows = [(self._shop, own.item_id, own.state.available, own.state.price or 0.0, to_json(own)) for own in stocks]
+        self._run_each("INSERT INTO availability (shop, item_id, available, price, body) VALUES (?, ?, ?, ?, ?)", rows)
 
-    def unavailable(self, item_ids: Sequence[str] | None = None) -> set[str]:
-        query = "SELECT item_id, available FROM availability WHERE shop = ?"
+    def stocks(self) -> dict[str, Stock]:
+        rows = self._run("SELECT item_id, body FROM availability WHERE shop = ?", self._shop)
+        return {item_id: stock_from_json(body) for item_id, body in rows}
+
+    def states(self, item_ids: Sequence[str] | None = None) -> dict[str, State]:
+        query = "SELECT item_id, available, price FROM availability WHERE shop = ?"
         if item_ids is None:
             rows = self._run(query, self._shop)
         else:
             rows = self._run(f"{query} AND item_id IN ?", self._shop, list(item_ids))
-        return {item_id for item_id, available in rows if not available}
+        return {item_id: State(available, price or None) for item_id, available, price in rows}
 
     def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None:
         return _as_pointer(self._run(_READ_POINTER, self._shop, pipeline, arm))

@@ -1,7 +1,7 @@
 """Load, verify, gate, then one pointer switch. Readers see the old version or the new, never a mix."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
 from typing import Any, NamedTuple
@@ -42,7 +42,7 @@ def _tally(listings: Iterable[Listing]) -> _Tally:
     """Counts, and a checksum that does not depend on the rows' order."""
     products = covered = checksum = 0
     for listing in listings:
-        products += 1
+        products += listing.variant_of is None
         covered += bool(listing.alternatives or listing.assortments)
         checksum += int.from_bytes(hashlib.sha256(json.encode(listing)).digest())
     return _Tally(products, covered, checksum)
@@ -63,7 +63,12 @@ def load(store: Store, draft: Draft) -> Version:
     return version
 
 
-def go_live(store: Store, version: Version, objections: Callable[[Version], list[str]]) -> str:
+def go_live(
+    store: Store,
+    version: Version,
+    objections: Callable[[Version], list[str]],
+    before_switch: Callable[[], None] = lambda: None,
+) -> str:
     """Point readers at a loaded version, unless a hold or a later date stands in the way. Returns what happened.
 
     `objections` is the gate: it is given the live version, and says why this one should not replace it.
@@ -85,15 +90,10 @@ def go_live(store: Store, version: Version, objections: Callable[[Version], list
                     + "Repair the input, or publish on purpose: run again with --set gate.enabled=false, "
                     "or in Airflow with the param skip_gate."
                 )
+        before_switch()
         earlier = (*pointer.earlier, pointer.live)[-ROLLBACK_DEPTH:] if pointer else ()
         if store.swap_pointer(version.pipeline, pointer, Pointer(version.id, _without(earlier, version.id))):
             return "is live"
-
-
-def update_availability(store: Store, available: Mapping[str, bool]) -> None:
-    """Only what changed is written."""
-    unavailable = store.unavailable()
-    store.set_availability({item_id: now for item_id, now in available.items() if now == (item_id in unavailable)})
 
 
 def rollback(store: Store, pipeline: str, to: str | None = None) -> Pointer:

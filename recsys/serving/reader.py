@@ -1,12 +1,13 @@
 """Reads one version, pinned when the reader is made, so that a publish in mid-read changes nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from msgspec.structs import replace
 
 from recsys.errors import BadInput
 from recsys.money import total
-from recsys.serving.records import Assortment, Listing, Pointer, Spare, Version
+from recsys.serving.records import Assortment, Listing, Pointer, Spare, State, Version
 from recsys.serving.store import Store
 
 
@@ -24,27 +25,39 @@ def stored_version(store: Store, pipeline: str, version_id: str) -> Version:
     raise BadInput(f'{pipeline} has no version "{version_id}". `recsys versions` lists them.')
 
 
-def _repaired(room: Assortment, unavailable: set[str], page: str) -> Assortment | None:
-    """With a spare for each unavailable piece, or None if one has no spare left."""
-    items, prices, spares = [], [], []
-    for item_id, price, own in zip(room.items, room.prices, room.spares, strict=True):
-        choices = [c for c in (Spare(item_id, price), *own) if c.item_id == page or c.item_id not in unavailable]
-        if not choices:
+def _repaired(room: Assortment, states: Mapping[str, State], page: str) -> Assortment | None:
+    """At today's prices, with a spare for each unavailable piece. While it is over its budget, the spare that
+    saves most stands in. None if that is not enough.
+    """
+    choices = []
+    for item_id, price, spares in zip(room.items, room.prices, room.spares, strict=True):
+        now = ((own.item_id, *states.get(own.item_id, (True, own.price))) for own in (Spare(item_id, price), *spares))
+        offered = [Spare(own, cost) for own, available, cost in now if available or own == page]
+        choices.append([own for own in offered if own.price is not None or room.budget is None])
+    if not all(choices):
+        return None
+
+    def saving(own: list[Spare]) -> float:
+        return (own[0].price or 0) - min(spare.price or 0 for spare in own)
+
+    while room.budget is not None and (total([own[0].price for own in choices]) or 0) > room.budget:
+        if not saving(dearest := max(choices, key=saving)):
             return None
-        items.append(choices[0].item_id)
-        prices.append(choices[0].price)
-        spares.append(choices[1:])
-    return replace(room, items=items, price=total(prices), prices=prices, spares=spares)
+        dearest.sort(key=lambda spare: spare.price or 0)
+    items, prices = [own[0].item_id for own in choices], [own[0].price for own in choices]
+    return replace(room, items=items, price=total(prices), prices=prices, spares=[own[1:] for own in choices])
 
 
-def _without(listing: Listing, unavailable: set[str]) -> Listing:
+def _current(listing: Listing, states: Mapping[str, State], keep: int | None) -> Listing:
     """An unavailable product keeps its own page."""
-    if not unavailable:
-        return listing
+    offered = (
+        found for found in listing.alternatives if found.other_id not in states or states[found.other_id].available
+    )
     return replace(
         listing,
-        alternatives=[found for found in listing.alternatives if found.other_id not in unavailable],
-        assortments=list(filter(None, (_repaired(room, unavailable, listing.item_id) for room in listing.assortments))),
+        price=states[listing.item_id].price if listing.item_id in states else listing.price,
+        alternatives=list(islice(offered, keep)),
+        assortments=list(filter(None, (_repaired(room, states, listing.item_id) for room in listing.assortments))),
     )
 
 
@@ -60,19 +73,22 @@ class LiveReader:
                 f'unknown item "{item_id}": it was not in the catalogue of version {self.version.id}. '
                 f"Check the id, or run `recsys run {self.version.pipeline}` if the product is new."
             )
-        named = {found.other_id for found in listing.alternatives}
+        if listing.variant_of is not None:
+            return self.listing(listing.variant_of)
+        named = {item_id, *(found.other_id for found in listing.alternatives)}
         for room in listing.assortments:
             named.update(room.items, (spare.item_id for spares in room.spares for spare in spares))
-        return _without(listing, self._store.unavailable(list(named)) if named else set())
+        return _current(listing, self._store.states(list(named)), self.version.origin.keep)
 
     def listings(self) -> Iterator[Listing]:
-        unavailable = self._store.unavailable()
-        return (_without(found, unavailable) for found in self._store.listings(self.version.pipeline, self.version.id))
+        states, keep = self._store.states(), self.version.origin.keep
+        stored = self._store.listings(self.version.pipeline, self.version.id)
+        return (_current(found, states, keep) for found in stored if found.variant_of is None)
 
     def assortments(self) -> Iterator[Assortment]:
-        """Each assortment once, though those of a seed pair may show on both of its pages."""
-        pairs_seen = set()
-        for listing in self.listings():
-            pairs = {(room.room, *room.seed) for room in listing.assortments if len(room.seed) > 1}
+        """Each assortment once, though a seed pair's may show on both of its pages. None holds an unavailable seed."""
+        pairs_seen: set[tuple[str | None, ...]] = set()
+        unavailable = {item_id for item_id, state in self._store.states().items() if not state.available}
+        for listing in (listing for listing in self.listings() if listing.item_id not in unavailable):
             yield from (room for room in listing.assortments if (room.room, *room.seed) not in pairs_seen)
-            pairs_seen.update(pairs)
+            pairs_seen.update((room.room, *room.seed) for room in listing.assortments if len(room.seed) > 1)

@@ -1,7 +1,7 @@
 """What the store holds."""
 
 from datetime import date, datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec import Struct, json
 
@@ -37,23 +37,66 @@ class Assortment(Struct, frozen=True):
 
 
 class Listing(Struct, frozen=True, omit_defaults=True):
-    """What one product's page shows. Every catalogue product has one, even with nothing to recommend."""
+    """What one product's page shows. Every catalogue product has one, even with nothing to recommend.
+
+    A variant's has only `variant_of`, the id of its product.
+    """
 
     item_id: str
     title: str
     price: float | None
     alternatives: list[Alternative] = []
     assortments: list[Assortment] = []
+    variant_of: str | None = None
+
+
+class Offer(Struct, frozen=True, gc=False, array_like=True):
+    """One variant of a product, with the ids that name it alone."""
+
+    ids: tuple[str, ...]
+    in_stock: bool
+    price: float | None
+
+
+class State(NamedTuple):
+    """What a page needs to know of a product now."""
+
+    available: bool
+    price: float | None
+
+
+class Stock(Struct, frozen=True):
+    """A product's variants as the last catalogue `listed` them, and as they are `current`ly.
+
+    One that is hidden, blocked or no longer listed `is_withheld`, whatever its stock.
+    """
+
+    item_id: str
+    listed: list[Offer]
+    current: list[Offer]
+    is_withheld: bool
+
+    @property
+    def state(self) -> State:
+        """It costs what its cheapest variant in stock costs."""
+        in_stock = [offer for offer in self.current if offer.in_stock]
+        prices = (offer.price for offer in in_stock or self.current if offer.price is not None)
+        return State(bool(in_stock) and not self.is_withheld, min(prices, default=None))
 
 
 class Origin(Struct, frozen=True):
-    """How a version was made. Its `bundle` artefact scores as its listings were, and `evaluation` has its report."""
+    """How a version was made. Its `bundle` artefact scores as its listings were, and `evaluation` has its report.
+
+    `rules` is a hash of the merchandiser's. A page shows `keep` alternatives at most; the rest stand by.
+    """
 
     recipe: str
     model: str
     bundle: str
     evaluation: str
     variant: str | None = None
+    rules: str = ""
+    keep: int | None = None
 
 
 class Version(Struct, frozen=True):
@@ -96,5 +139,6 @@ def to_json(record: Struct) -> str:
 
 
 listing_from_json = json.Decoder(Listing).decode
+stock_from_json = json.Decoder(Stock).decode
 claim_from_json = json.Decoder(Claim).decode
 version_from_json = json.Decoder(Version).decode

@@ -1,7 +1,7 @@
 """The store in one SQLite file."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -12,9 +12,12 @@ from recsys.serving.records import (
     Claim,
     Listing,
     Pointer,
+    State,
+    Stock,
     Version,
     claim_from_json,
     listing_from_json,
+    stock_from_json,
     to_json,
     version_from_json,
 )
@@ -40,7 +43,7 @@ CREATE TABLE IF NOT EXISTS claims (
     PRIMARY KEY (shop, pipeline, id)
 );
 CREATE TABLE IF NOT EXISTS availability (
-    shop TEXT, item_id TEXT, available INTEGER NOT NULL,
+    shop TEXT, item_id TEXT, available INTEGER NOT NULL, price REAL, body TEXT NOT NULL,
     PRIMARY KEY (shop, item_id)
 );
 PRAGMA user_version = {FORMAT};
@@ -113,17 +116,21 @@ class SqliteStore:
     def remove_claim(self, pipeline: str, claim: Claim) -> None:
         self._change("DELETE FROM claims WHERE shop = ? AND pipeline = ? AND id = ?", self._shop, pipeline, claim.id)
 
-    def set_availability(self, available: Mapping[str, bool]) -> None:
+    def write_stocks(self, stocks: Iterable[Stock]) -> None:
         with self._db:
-            rows = ((self._shop, *row) for row in available.items())
-            self._db.executemany("INSERT OR REPLACE INTO availability VALUES (?, ?, ?)", rows)
+            rows = ((self._shop, stock.item_id, *stock.state, to_json(stock)) for stock in stocks)
+            self._db.executemany("INSERT OR REPLACE INTO availability VALUES (?, ?, ?, ?, ?)", rows)
 
-    def unavailable(self, item_ids: Sequence[str] | None = None) -> set[str]:
-        query, values = "SELECT item_id FROM availability WHERE shop = ? AND NOT available", [self._shop]
+    def stocks(self) -> dict[str, Stock]:
+        rows = self._db.execute("SELECT item_id, body FROM availability WHERE shop = ?", [self._shop])
+        return {item_id: stock_from_json(body) for item_id, body in rows}
+
+    def states(self, item_ids: Sequence[str] | None = None) -> dict[str, State]:
+        query, values = "SELECT item_id, available, price FROM availability WHERE shop = ?", [self._shop]
         if item_ids is not None:
             query += " AND item_id IN (SELECT value FROM json_each(?))"
             values.append(json.encode(item_ids).decode())
-        return {item_id for [item_id] in self._db.execute(query, values)}
+        return {item_id: State(bool(available), price) for item_id, available, price in self._db.execute(query, values)}
 
     def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None:
         row = self._db.execute(

@@ -4,10 +4,10 @@ It asks only for what Cassandra does well: idempotent writes and reads by key, a
 A store belongs to one shop.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
-from recsys.serving.records import Claim, Listing, Pointer, Version
+from recsys.serving.records import Claim, Listing, Pointer, State, Stock, Version
 
 FORMAT = 1
 MAIN_ARM = "main"
@@ -38,11 +38,13 @@ class Store(Protocol):
 
     def remove_claim(self, pipeline: str, claim: Claim) -> None: ...
 
-    def set_availability(self, available: Mapping[str, bool]) -> None:
-        """It belongs to no version. A product that was never named is available."""
+    def write_stocks(self, stocks: Iterable[Stock]) -> None:
+        """They belong to no version."""
 
-    def unavailable(self, item_ids: Sequence[str] | None = None) -> set[str]:
-        """Of `item_ids`, or of all products."""
+    def stocks(self) -> dict[str, Stock]: ...
+
+    def states(self, item_ids: Sequence[str] | None = None) -> dict[str, State]:
+        """Of `item_ids`, or of all products. One that has none is as its version has it."""
 
     def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None: ...
 

@@ -5,7 +5,7 @@ from datetime import date
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from recsys.config.settings import CLICKS
+from recsys.config.events import CLICKS
 
 BASKET_DAYS = 91
 FOLDS = 4

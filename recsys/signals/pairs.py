@@ -5,7 +5,7 @@ from datetime import date
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from recsys.config.settings import CLICKS
+from recsys.config.events import CLICKS
 
 # Bots are gone already, but a wholesaler's order may be longer still, and its pairs grow with the square.
 MAX_SESSION_PRODUCTS = 200

@@ -1,6 +1,6 @@
 """Ties events to the catalogue. From here on a product is its row number there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
@@ -8,19 +8,19 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from recsys.config.settings import CLICKS
+from recsys.config.events import CLICKS
 from recsys.errors import BadInput
 
 _ENOUGH_TO_JUDGE = 30
 
 
-def number_products(events: DataFrame, ids: Sequence[str]) -> DataFrame:
-    """Add `product`, which is null for an `item_id` that is not in the catalogue."""
-    products = pd.DataFrame({"item_id": ids, "product": np.arange(len(ids), dtype=np.int32)})
+def number_products(events: DataFrame, ids: Mapping[str, int]) -> DataFrame:
+    """Add `product`, the row that `ids` gives, which is null for an `item_id` that is not in the catalogue."""
+    products = pd.DataFrame({"item_id": list(ids), "product": np.fromiter(ids.values(), np.int32)})
     return events.join(F.broadcast(events.sparkSession.createDataFrame(products)), "item_id", "left")
 
 
-def refuse_unmatched(events: DataFrame, ids: Sequence[str], min_share: float) -> int:
+def refuse_unmatched(events: DataFrame, ids: Mapping[str, int], min_share: float) -> int:
     """Returns how many events match no product. Some always do, since products leave the catalogue."""
     unknown = F.when(F.isnull("product"), F.col("item_id"))
     tally = events.rollup("event").agg(F.count("*"), F.count(unknown), F.min(unknown)).orderBy("event").collect()
@@ -33,7 +33,7 @@ def refuse_unmatched(events: DataFrame, ids: Sequence[str], min_share: float) ->
                 raise BadInput(f"in {event or 'the'} events, user_id holds the catalogue's ids. Swap it with item_id.")
             raise BadInput(
                 f"{unmatched:,} of {total:,} {event or 'logged'} events name an item_id that is not in the catalogue, "
-                f'such as "{example}"; catalogue ids look like "{ids[0]}". '
+                f'such as "{example}"; catalogue ids look like "{next(iter(ids))}". '
                 "Use the same ids in both, or lower limits.min_matched_events."
             )
     return sum(unmatched for event, _, unmatched, _ in tally if event)

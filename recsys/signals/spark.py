@@ -23,6 +23,7 @@ _SETTINGS = {
     "spark.sql.execution.arrow.pyspark.enabled": "true",
     # A text that is no time must become null, and never an error about Spark 2's parser.
     "spark.sql.legacy.timeParserPolicy": "CORRECTED",
+    "spark.sql.legacy.parquet.nanosAsLong": "true",
     "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
     # The code that Spark generates for parsing is past the size that the JVM compiles unasked, and ran at half speed.
     "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:-DontCompileHugeMethods",

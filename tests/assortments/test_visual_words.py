@@ -8,8 +8,10 @@ from torchvision.transforms.functional import normalize
 
 from recsys.assortments import photos, resnet
 from recsys.assortments.visual_words import CHANNELS, Photo, PhotoReader, calibrate, packed_words
+from recsys.assortments.web_photos import WebPhotos
 from recsys.config.settings import Photos
 from recsys.errors import BadInput
+from recsys.ingest.downloads import Downloader
 from recsys.vector_cache import VectorCache
 
 WEIGHTS = Photos().weights
@@ -85,7 +87,8 @@ class Brightness:
 
 def test_no_photo_is_computed_twice_and_broken_ones_are_listed(tmp_path):
     def read(*names):
-        reader = PhotoReader(Brightness, VectorCache(tmp_path / "cache.sqlite"))
+        web = WebPhotos(tmp_path / "addresses.sqlite", Downloader([], 0), 0)
+        reader = PhotoReader(Brightness, VectorCache(tmp_path / "cache.sqlite"), web)
         return reader, {names[at]: means[0] for at, means, *_ in reader.read([str(tmp_path / name) for name in names])}
 
     for name, level in {"a": 10, "copy": 10, "b": 20, "c": 30}.items():

@@ -30,7 +30,7 @@ def test_the_log_is_plain_and_free_of_framework_noise(demo):
     lines = demo.output.stderr.splitlines()
     assert len(lines) < 80
     assert all(line.split()[0].replace("_", "").islower() for line in lines[1:])
-    assert "dropped 3 bot sessions" in demo.output.stderr
+    assert "in 3 bot sessions" in demo.output.stderr
 
 
 def test_alternatives_are_the_planted_groups(demo):

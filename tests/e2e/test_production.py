@@ -51,6 +51,7 @@ spark.app.name = "{name}"
 spark.cores.max = 1
 """
 OUTLET = 'shop.name = "outlet"\ncatalog.path = "products.csv"\nstorage.artefacts = "{hdfs}/artefacts"\n'
+OUTLET += 'availability.path = "stock.csv"\n'
 OUTLET_PRODUCTS = "id,title\n" + "".join(f"{n},{'oak desk' if n % 2 else 'wool rug'} {n}\n" for n in range(30))
 
 
@@ -88,7 +89,8 @@ def site(tmp_path_factory, cassandra):
         airflow.start()
         airflow.ask("POST", "pools", name="gpus", slots=1)
         kinds = (*PIPELINES, "rollback", "retention", "freshness")
-        wait_for(lambda: airflow.dag_ids() == {f"{each}_{kind}" for each in ("demo", "outlet") for kind in kinds}, 240)
+        expected = {"outlet_availability", *(f"{each}_{kind}" for each in ("demo", "outlet") for kind in kinds)}
+        wait_for(lambda: airflow.dag_ids() == expected, 240)
         yield SimpleNamespace(airflow=airflow, shop=shop, outlet=outlet, hdfs=hdfs, spark=spark, name=name)
 
 
@@ -160,6 +162,11 @@ def test_a_second_storefront_has_its_own_versions_and_its_own_gate(site):
     airflow.unpause("outlet_alternatives").wait()
     live = outlet.live("alternatives")
     assert live["products"] == 30
+
+    best = outlet.json("show", "alternatives", "1")["alternatives"][0]["other_id"]
+    outlet.write({"stock.csv": f"sku,qty\n{best},0\n"})
+    assert "1 products sold out" in airflow.unpause("outlet_availability").wait().log("apply")
+    assert outlet.json("show", "alternatives", "1")["alternatives"][0]["other_id"] != best
 
     outlet.write({"products.csv": "id,title\n1,oak desk\n2,oak desk\n"})
     refused = airflow.trigger("outlet_alternatives").wait("failed")

@@ -31,7 +31,8 @@ def test_content_alone_gives_both_kinds_of_recommendation(shop):
 
     assert "topics come from text alone" in shop.run("run", "assortments").stderr
     sets = shop.export("assortments")
-    assert [sorted(found["verticals"]) for found in sets] == [["bed", "desk", "shelf"]] * 3 * len(TITLES)
+    assert all(sorted(found["verticals"]) == ["bed", "desk", "shelf"] for found in sets)
+    assert len({found["items"][0] for found in sets}) == len(TITLES) < len(sets)
     assert sorted(sets[0]["items"]) == ["000", "001", "002"]
     assert shop.live("assortments")["metrics"]["visual"] is None
 
@@ -67,18 +68,60 @@ def test_bad_input_leaves_the_live_version_and_a_change_is_never_missed(shop):
     assert shop.table(listing) == [{"where": "products.csv line 15", "reason": "without an id", "value": "no id"}]
 
 
-def test_a_held_version_follows_the_stock_but_not_a_feed_that_empties_the_shop(shop):
-    def publish(*sold_out):
-        rows = "".join(f"{n},oak desk,{n not in sold_out}\n" for n in range(30))
-        log = shop.write({"products.csv": f"id,title,available\n{rows}"}).run("run", "alternatives").stderr
-        return log, {found["other_id"] for found in shop.json("show", "alternatives", "0")["alternatives"]}
+def test_stock_and_rules_reach_the_pages_without_retraining_and_outlast_a_rollback(shop):
+    def publish(*sold_out, options=()):
+        rows = "".join(f"{n},oak desk,{n not in sold_out},{10 + n}\n" for n in range(30))
+        return (
+            shop.write({"products.csv": f"id,title,available,price\n{rows}"})
+            .run("run", "alternatives", *options)
+            .stderr
+        )
 
-    _, everything = publish()
-    shop.run("rollback", "alternatives", "--to", shop.live("alternatives")["id"])
-    assert publish(7)[1] == everything - {"7"} != everything
-    log, shown = publish(*range(30))
-    assert "available products fell from 29 to 0" in log
-    assert shown == everything - {"7"}
+    def shown(item="0"):
+        return [found["other_id"] for found in shop.json("show", "alternatives", item)["alternatives"]]
+
+    def apply(text, *options, exits=0):
+        done = shop.write({"stock.csv": text}).run("availability", "stock.csv", *options, exits=exits)
+        return done.stdout + done.stderr
+
+    everything = {str(n) for n in range(1, 30)}
+    publish(7)
+    first = shop.live("alternatives")["id"]
+    assert (set(shown()), len(shown("7"))) == (everything - {"7"}, 29)
+    assert "1 products sold out, 1 are back" in apply("SKU;Qty\n7;12\n8;0\nother;1\n")
+    assert set(shown()) == everything - {"8"}
+
+    rules = ["--set=rules.price_band=[1, 2]", '--set=rules.blocked=["3"]', '--set=rules.pins.0=["29"]']
+    assert steps_that_ran(publish(7, options=rules)) == {"neighbors", "evaluate"}
+    assert (shown()[0], sorted(map(int, shown()[1:]))) == ("29", [1, 2, 4, 5, 6, 7, 9, 10])
+
+    shop.run("rollback", "alternatives", "--to", first)
+    assert "0 are back" in apply("id,available\n3,yes\n")
+    assert set(shown()) == everything - {"3", "8"}
+    assert "available products fell from 28 to 2" in apply("id,available\n1,yes\n2,yes\n", "--snapshot", exits=3)
+    assert "ids are unknown" in apply("id,available\nx,no\n", exits=2)
+    assert "fell from 28 to 1" in publish(*range(30), options=rules)
+    assert set(shown()) == everything - {"3", "8"}
+    apply("id,available\n1,yes\n2,yes\n", "--snapshot", "--force")
+    assert set(shown()) == {"1", "2"}
+
+
+def test_a_shops_own_export_goes_through_init_check_and_run_and_answers_to_its_skus(tmp_path):
+    header = "Handle,Title,Option1 Value,Variant SKU,Variant Price,Variant Inventory Tracker,Variant Inventory Qty\n"
+    kinds = ["Sofa", "Coffee Table", "Armchair"]
+    rows = (f"p{n},Oak {kinds[n % 3]},S,s{n},{10 + n},shopify,1\np{n},,L,l{n},{20 + n},shopify,1\n" for n in range(9))
+    orders = "".join(f"{n},{sku},1,2024-03-0{n + 1}\n" for n in range(3) for sku in (f"l{3 * n}", f"s{3 * n + 1}"))
+    shop = Shop(tmp_path).write(
+        {"export.csv": header + "".join(rows), "o.csv": f"Order ID,SKU,Qty,Date\n{orders}9,x,1,2024-03-01\n"}
+    )
+    shop.run("init", "--catalog", "export.csv", "--events", "o.csv", "--set", "topics.sweeps=50")
+    report = shop.run("check").stdout
+    for line in ("9 products from 18 rows", "3 of 3 baskets", "1 of 7 events (14.3%) name no product", "have no photo"):
+        assert line in report
+    shop.run("run", "assortments")
+    assert shop.json("show", "assortments", "l0")["assortments"][0]["items"][0] == "p0"
+    shop.write({"stock.csv": "sku,qty\ns0,0\n"}).run("availability", "stock.csv")
+    assert shop.json("compose", "s0", "--budget", "100")["prices"][0] == 20
 
 
 def test_commands_explain_what_is_missing(shop):

@@ -1,7 +1,9 @@
 import gzip
+from datetime import date
 
 import pytest
 
+from recsys.config.catalog import Catalog
 from recsys.errors import BadInput
 from recsys.ingest.catalog import CatalogFile, read_catalog
 from recsys.ingest.set_aside import refuse_too_many
@@ -12,7 +14,7 @@ CLEAN = 'id,title,price,category,color\n007,"Sofa, grey",1299.50,Home > Sofas,gr
 
 def read(folder, content, name="products.csv"):
     (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_catalog([CatalogFile(name, folder / name, folder)], None)
+    return read_catalog([CatalogFile(name, folder / name, folder)], Catalog(path=name), date(2024, 1, 1))[:2]
 
 
 def test_ids_stay_text(tmp_path):

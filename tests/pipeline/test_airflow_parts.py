@@ -26,6 +26,8 @@ path = "products.csv"
 path = "clicks/{date}.csv"
 [[events]]
 path = "orders.csv"
+[availability]
+path = "stock.csv"
 [airflow]
 gpu_queue = "gpu_hosts"
 gpu_pool = "gpus"
@@ -58,7 +60,7 @@ def test_dag_files_import_no_framework(dags):
 
 
 def test_every_dag_keeps_one_policy(dags):
-    assert set(dags) == {*PIPELINES, "rollback", "retention", "freshness"}
+    assert set(dags) == {*PIPELINES, "availability", "rollback", "retention", "freshness"}
     for name, dag in dags.items():
         assert (dag.dag_id, dag.catchup, bool(dag.doc_md)) == (f"shop_{name}", False, True)
         for task in dag.tasks:

@@ -15,6 +15,7 @@ from recsys.serving.cassandra_session import connect, uses_tls
 from recsys.serving.cassandra_store import CassandraStore
 from recsys.serving.records import Listing, Pointer, listing_from_json
 from recsys.serving.store import PASSWORD_VARIABLE, USERNAME_VARIABLE
+from tests.rooms import stock
 
 
 @pytest.fixture
@@ -33,13 +34,13 @@ def test_the_manuals_queries_read_the_live_listing(open_store, session):
     with open_store("demo") as store:
         store.write_listings("alternatives", "v1", [Listing("P0001", "Sofa", 9.5)])
         store.swap_pointer("alternatives", None, Pointer("v1"))
-        store.set_availability({"P0002": False})
+        store.write_stocks([stock("P0002", False, 9.5)])
     manual = (Path(__file__).parents[2] / "docs/store.md").read_text()
     queries = re.search(r"```cql\n(.*?);(.*?);(.*?);", manual, re.DOTALL).groups()
     find_live, find_listing, find_availability = map(session.prepare, queries)
     [version] = session.execute(find_live).one()
     assert listing_from_json(session.execute(find_listing, [version]).one()[0]).title == "Sofa"
-    assert list(session.execute(find_availability, [["P0002", "P0003"]])) == [("P0002", False)]
+    assert list(session.execute(find_availability, [["P0002", "P0003"]])) == [("P0002", False, 9.5)]
 
 
 def test_a_reader_needs_only_select_and_cannot_publish(open_store, session, monkeypatch):

@@ -14,7 +14,7 @@ from recsys.serving.cassandra_store import CassandraStore
 from recsys.serving.reader import LiveReader
 from recsys.serving.records import Alternative, Listing, Origin, Pointer
 from recsys.serving.sqlite import SqliteStore
-from tests.rooms import stored_room
+from tests.rooms import stock, stored_room
 
 PIPELINE = "alternatives"
 
@@ -160,16 +160,15 @@ def test_runs_at_once_leave_the_latest_date_live(connect):
 def test_what_is_unavailable_stays_out_through_a_rollback_until_it_is_back(store, connect):
     publish(store, 1, "lamp")
     publish(store, 2, "rug")
-    publishing.update_availability(store, {"lamp": False, "0": False, "rug": True})
-    assert (shown(store), store.unavailable(["lamp", "rug"]), connect("other").unavailable()) == (
-        "rug",
-        {"lamp"},
-        set(),
-    )
+    stocks = [stock("lamp", False, 0.1), stock("0", False), stock("rug")]
+    store.write_stocks(stocks)
+    assert store.stocks() == {own.item_id: own for own in stocks}
+    assert store.states(["lamp", "rug", "other"]) == {"lamp": (False, 0.1), "rug": (True, None)}
+    assert (shown(store), connect("other").states()) == ("rug", {})
     publishing.rollback(store, PIPELINE)
     reader = LiveReader(store, PIPELINE)
     assert [listing.alternatives for listing in (reader.listing("1"), *reader.listings())] == [[]] * 4
-    publishing.update_availability(store, {"lamp": True})
+    store.write_stocks([stock("lamp")])
     assert shown(store) == "lamp"
 
 
@@ -231,15 +230,33 @@ def test_sqlite_refuses_a_later_format_and_other_files(tmp_path):
 
 def test_spares_stand_in_for_what_sold_out_and_a_room_without_one_is_dropped(store):
     spares = {"table": {"t2": 0.3, "t3": 0.2}, "chair": {"c2": None}}
-    rooms = [stored_room({"sofa": 0.1, "table": 0.4, "chair": 0.4}, spares), stored_room({"sofa": 0.1, "rug": 1})]
+    rooms = [stored_room({"sofa": 0.1, "table": 0.4, "chair": 0.4}, spares), stored_room({"sofa": 0.1, "rug": 1.0})]
     origin = Origin("learned", "model", "bundle", "evaluation")
     draft = publishing.Draft(
         "assortments", date(2024, 1, 1), origin, 0, None, {}, lambda: [Listing("sofa", "", 0.1, [], rooms)]
     )
     publishing.go_live(store, publishing.load(store, draft), lambda live: [])
-    store.set_availability(dict.fromkeys(["sofa", "table", "t2", "rug"], False))
+    store.write_stocks(stock(item, False, 0.1) for item in ("sofa", "table", "t2", "rug"))
     reader = LiveReader(store, "assortments")
     [room] = reader.listing("sofa").assortments
     assert (room.items, room.prices, room.price) == (["sofa", "t3", "chair"], [0.1, 0.2, 0.4], 0.7)
     assert [len(own) for own in room.spares] == [0, 0, 1]
+    assert list(reader.assortments()) == []
+    store.write_stocks([stock("sofa", price=0.1)])
     assert list(reader.assortments()) == [room]
+
+
+def test_a_new_price_is_shown_and_never_breaks_a_budget(store):
+    room = stored_room({"sofa": 5.0, "table": 3.0, "chair": 2.0}, {"table": {"t2": 2.5, "t3": 1.0}}, budget=10.0)
+    listings = [Listing("sofa", "", 5.0, [], [room]), Listing("sofa-red", "", None, variant_of="sofa")]
+    draft = publishing.Draft("assortments", date(2024, 1, 1), Origin("", "", "", ""), 0, None, {}, lambda: listings)
+    publishing.go_live(store, publishing.load(store, draft), lambda live: [])
+
+    def page(price):
+        store.write_stocks([stock("sofa", price=price)])
+        listing = LiveReader(store, "assortments").listing("sofa-red")
+        assert (listing.item_id, listing.price) == ("sofa", price)
+        return [(room.items[1], room.price) for room in listing.assortments]
+
+    assert [page(price) for price in (4.1, 6, 7.01, None)] == [[("table", 9.1)], [("t3", 9)], [], []]
+    assert LiveReader(store, "assortments").version.products == 1

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 
-from recsys.config.settings import CLICKS
+from recsys.config.events import CLICKS
 from recsys.errors import BadInput
 from recsys.signals import baskets, pairs
 from recsys.signals.jaccard import session_jaccard
@@ -141,10 +141,10 @@ def test_jaccard(spark, events, log):
 def test_events_of_other_ids_are_refused_even_beside_good_ones(spark):
     rows = [("SKU-1-RED", "purchase")] * 90 + [("SKU-1", "purchase")] * 10 + [("SKU-1", "view")] * 900 + [("x", "cart")]
     logged = spark.createDataFrame([(*row, "ann") for row in rows], "item_id string, event string, user_id string")
-    events = number_products(logged, ["SKU-1"])
+    events = number_products(logged, {"SKU-1": 0})
     with pytest.raises(BadInput, match="Swap it with item_id") as refusal:
-        refuse_unmatched(number_products(logged.toDF("user_id", "event", "item_id"), ["SKU-1"]), ["SKU-1"], 0.1)
+        refuse_unmatched(number_products(logged.toDF("user_id", "event", "item_id"), {"SKU-1": 0}), {"SKU-1": 0}, 0.1)
     assert "ann" not in str(refusal.value)
-    assert refuse_unmatched(events, ["SKU-1"], min_share=0.1) == 91
+    assert refuse_unmatched(events, {"SKU-1": 0}, min_share=0.1) == 91
     with pytest.raises(BadInput, match=r'90 of 100 purchase events.*"SKU-1-RED"'):
-        refuse_unmatched(events, ["SKU-1"], min_share=0.2)
+        refuse_unmatched(events, {"SKU-1": 0}, min_share=0.2)

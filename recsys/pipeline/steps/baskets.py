@@ -44,21 +44,25 @@ def collect(task: Task) -> Outcome:
     catalog = load_catalog(task.inputs["catalog"], ["id", "available"])
     days = days_before(task.inputs["events"], task.date, task.config.signals.history_days)
     tables = {name: pd.DataFrame(columns=columns) for name, columns in _COLUMNS.items()}
-    if count_events(days):
-        tables |= _with_spark(task, days, catalog)
+    counts = {"matched_events": 0, "all_baskets": 0}
+    if logged := count_events(days).total():
+        found, counts = _with_spark(task, days, catalog)
+        tables |= found
     for name, table in tables.items():
         table.to_parquet(task.output / f"{name}.parquet")
     smallest, largest = task.config.assortments.basket_limits
-    summary = f"{len(tables['baskets']):,} baskets of {smallest} to {largest} pieces"
+    counts["baskets"] = len(tables["baskets"])
+    summary = f"{counts['matched_events'] / logged:.1%} of the events are of catalogue products; " if logged else ""
+    summary += f"{counts['baskets']:,} of {counts['all_baskets']:,} baskets have {smallest} to {largest} pieces"
     if task.config.assortments.recipe == "learned":
-        summary += f", and {len(tables['visits']):,} visits that clicked several"
+        summary += f"; {len(tables['visits']):,} visits clicked several"
     elif task.config.rooms:
         paired = tables["partners"]["product"].nunique()
         summary += f"; clicks or purchases suggest a seed partner for {paired:,} products"
-    return Outcome(summary, {"products": len(catalog)})
+    return Outcome(summary, {"products": len(catalog), **counts})
 
 
-def _with_spark(task: Task, days: list[Day], catalog: pd.DataFrame) -> dict[str, pd.DataFrame]:
+def _with_spark(task: Task, days: list[Day], catalog: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], dict[str, int]]:
     from pyspark.sql.functions import xxhash64
 
     from recsys.pipeline.steps.event_window import event_window
@@ -67,16 +71,17 @@ def _with_spark(task: Task, days: list[Day], catalog: pd.DataFrame) -> dict[str,
     from recsys.signals.spark import to_pandas
 
     kinds = load_kinds(task.inputs["verticals"])
-    with event_window(task, days, catalog.id.tolist()) as all_events:
+    with event_window(task, days, task.inputs["catalog"]) as all_events:
         events = only(all_events, pieces(kinds))
         baskets = signals.baskets(events, task.date, *task.config.assortments.basket_limits)
         tables = {"baskets": to_pandas(baskets.orderBy(xxhash64("products"), "fold"))}
         if task.config.assortments.recipe == "learned":
-            return tables | {"visits": to_pandas(signals.visits(events))}
-        return tables | {
-            "partners": _partners(task, events, kinds[catalog.available]),
-            "sales": to_pandas(signals.sales(events)),
-        }
+            tables["visits"] = to_pandas(signals.visits(events))
+        else:
+            tables["partners"] = _partners(task, events, kinds[catalog.available])
+            tables["sales"] = to_pandas(signals.sales(events))
+        every_basket = signals.baskets(events, task.date, 1, len(catalog))
+        return tables, {"matched_events": all_events.count(), "all_baskets": every_basket.count()}
 
 
 def _partners(task: Task, events: "DataFrame", kinds: pd.DataFrame) -> pd.DataFrame:

@@ -74,7 +74,10 @@ def pack(task: Task) -> Outcome:
             scorer, summary, facts = _compatibility(shop, variant, task.config.random_seed)
             can_be_shown = has_words | (shop.catalog.title != "")
         products = shop.catalog.assign(
-            group=shop.groups, is_candidate=shop.catalog.available & can_be_shown, crowding=0.0
+            group=shop.groups,
+            can_be_shown=can_be_shown,
+            is_candidate=shop.catalog.available & can_be_shown,
+            crowding=0.0,
         )
         mixtures *= has_words[:, None]
         styles = Styles.describe(mixtures, aligned_products(mixtures), words_held, appearances, scorer)

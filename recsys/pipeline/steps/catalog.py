@@ -8,6 +8,7 @@ from recsys.digest import digest
 from recsys.errors import BadInput
 from recsys.ingest import files
 from recsys.pipeline.artefacts import Artefact
+from recsys.pipeline.event_files import source_files
 from recsys.pipeline.steps.broken import account_for
 from recsys.pipeline.table import CATALOG
 from recsys.pipeline.task import Outcome, Task
@@ -16,6 +17,8 @@ from recsys.places import Place
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
+
+    from recsys.ingest.catalog import Reading
 
 _FILE = "catalog.parquet"
 
@@ -34,7 +37,7 @@ def load_product_counts(artefact: Artefact, name: str) -> "np.ndarray":
     return counts.reindex(range(artefact.facts["products"]), fill_value=0).to_numpy("int64")
 
 
-def _sources(task: Task) -> dict[str, Place]:
+def sources(task: Task) -> dict[str, Place]:
     path = files.snapshot_path(task.folder, task.config.catalog.path, task.date)
     if path is None:
         raise BadInput(
@@ -54,29 +57,44 @@ def _folder_of_photos(task: Task, file: Place) -> Place:
 
 
 def fingerprint(task: Task) -> object:
-    """By content, so that a feed written anew with the same products retrains nothing."""
+    """By content, so that a feed written anew with the same products retrains nothing. Sales depend on the date."""
+    if not task.config.catalog.path:
+        return [file.tally_id for file in source_files(task.config, task.folder)], str(task.date)
     hashes = []
-    for name, path in _sources(task).items():
+    for name, path in sources(task).items():
         try:
             with path.open("rb") as file:
                 hashes.append((str(_folder_of_photos(task, path)), hashlib.file_digest(file, "sha256").hexdigest()))
         except OSError as error:
             raise BadInput(f"{name}: cannot be read ({error.strerror}). Check its permissions.") from None
-    return hashes
+    return hashes, task.config.catalog.mapping.has_dated_sales and str(task.date)
+
+
+def read(task: Task) -> tuple["Reading", str]:
+    """The catalogue, and its name in messages."""
+    from recsys.ingest.catalog import CatalogFile, derive_catalog, read_catalog
+
+    settings = task.config.catalog
+    if settings.path:
+        found = [CatalogFile(name, path, _folder_of_photos(task, path)) for name, path in sources(task).items()]
+        return read_catalog(found, settings, task.date), found[0].name if len(found) == 1 else settings.path
+    from recsys.pipeline.steps.event_reader import EventReader
+
+    with EventReader(task, source_files(task.config, task.folder)) as reader:
+        described = reader.products()
+    if described is None or described.empty:
+        raise BadInput(f"no usable event before {task.date} names a product. Check [events], or set catalog.path.")
+    return derive_catalog(described, settings), "the events"
 
 
 def ingest(task: Task) -> Outcome:
-    from recsys.ingest.catalog import CatalogFile, attribute_columns, read_catalog
-
-    sources = [CatalogFile(name, path, _folder_of_photos(task, path)) for name, path in _sources(task).items()]
-    catalog, broken = read_catalog(sources, task.config.catalog.decimal_mark)
-    name = sources[0].name if len(sources) == 1 else task.config.catalog.path
-    aside = account_for(task, broken, name, "rows", len(catalog) + len(broken))
+    reading, name = read(task)
+    catalog = reading.catalog
+    aside = account_for(task, reading.set_aside, name, "rows", reading.rows)
     if catalog.empty:
         raise BadInput(f"{name}: no products. Check catalog.path, and the export that wrote the file.")
     catalog.to_parquet(task.output / _FILE)
-    attributes = f", with the attributes {', '.join(names)}" if (names := attribute_columns(catalog)) else ""
-    return Outcome(f"{len(catalog):,} products{attributes}{aside}")
+    return Outcome(f"{reading.describe()}{aside}")
 
 
 def as_of_model_date(task: Task) -> Outcome:

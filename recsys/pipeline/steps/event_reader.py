@@ -7,18 +7,23 @@ from contextlib import ExitStack
 from functools import cached_property, reduce
 from typing import Any
 
+import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from recsys.config.settings import EventSource
+from recsys.config.events import EventSource
 from recsys.errors import Failure
 from recsys.ingest import events, sessions, set_aside
+from recsys.ingest.derived_catalog import describe_products
+from recsys.ingest.event_cells import path_of, spark_address, split_lines
+from recsys.ingest.event_layout import EventFile, inspect_file
 from recsys.ingest.timestamps import evident_day_first
 from recsys.pipeline.artefacts import Artefact
+from recsys.pipeline.event_days import DAY_COUNTS
 from recsys.pipeline.event_files import SourceFile
 from recsys.pipeline.task import Task
 from recsys.places import WRITERS
-from recsys.signals.spark import spark_session
+from recsys.signals.spark import spark_session, to_pandas
 from recsys.spreadsheet import write_csv
 
 MAX_ROWS_LISTED = 1000
@@ -43,14 +48,14 @@ class EventReader(ExitStack):
         listed = defaultdict(list)
         if (rows := self._read(files)) is not None:
             for row in events.tally_files(rows).collect():
-                own = facts[events.path_of(row.file)]
+                own = facts[path_of(row.file)]
                 if row.problem:
                     own["problems"][row.problem], own["values"][row.problem] = row.rows, row.value[:100]
                 else:
                     own["days"][str(row.day)] = {"rows": row.rows, "checksum": int(row.checksum)}
             if any(own["problems"] for own in facts.values()):
                 for row in events.broken_rows(rows, MAX_ROWS_LISTED).toLocalIterator():
-                    listed[events.path_of(row.file)].append((row.problem, row.line))
+                    listed[path_of(row.file)].append((row.problem, row.line))
 
         def commit(file: SourceFile) -> Artefact:
             folder = self._task.scratch / file.tally_id
@@ -71,16 +76,18 @@ class EventReader(ExitStack):
         rows = rows.where(F.isnull("problem") & F.col("day").cast("string").isin(*day_ids)).select(
             *events.CANONICAL, "day"
         )
-        rows = sessions.flag_bots(sessions.form_sessions(rows, settings.gap_minutes), settings.max_products).cache()
+        rows = sessions.flag_duplicates(sessions.form_sessions(rows, settings.gap_minutes))
+        rows = sessions.flag_bots(rows, settings.max_products).cache()
 
-        facts: dict[str, Any] = {day: {"events": {}, "bot_sessions": 0} for day in day_ids}
+        facts: dict[str, Any] = {day: {"events": {}, **dict.fromkeys(DAY_COUNTS, 0)} for day in day_ids}
         for row in sessions.tally_days(rows).collect():
-            facts[str(row.day)]["bot_sessions"] += row.bots
+            for count in DAY_COUNTS:
+                facts[str(row.day)][count] += row[count]
             if row.event:
                 facts[str(row.day)]["events"][row.event] = row.rows
         written = self.enter_context(self._task.artefacts.staging()) / "days"
-        kept = rows.where(~F.col("is_bot")).select(*events.CANONICAL, "session", "day")
-        kept.write.partitionBy("day").parquet(events.spark_address(written))
+        kept = rows.where(~F.col("is_bot") & ~F.col("is_duplicate")).select(*events.CANONICAL, "session", "day")
+        kept.write.partitionBy("day").parquet(spark_address(written))
 
         def commit(day: str) -> Artefact:
             if not facts[day]["events"] and not facts[day]["bot_sessions"]:
@@ -90,26 +97,33 @@ class EventReader(ExitStack):
         with ThreadPoolExecutor(WRITERS) as writers:
             return dict(zip(day_ids, writers.map(commit, day_ids), strict=True))
 
-    def _read(self, files: Sequence[SourceFile]) -> DataFrame | None:
+    def products(self) -> pd.DataFrame | None:
+        """What the events before the task's date say about their products, or None if the files are empty."""
+        if (rows := self._read(self._files, events.ABOUT_PRODUCTS)) is None:
+            return None
+        return to_pandas(describe_products(rows.where(F.isnull("problem") & (F.col("day") < self._task.date))))
+
+    def _read(self, files: Sequence[SourceFile], extra: Sequence[str] = ()) -> DataFrame | None:
         """Parse and keep those of `files` that have not been read yet."""
         by_source = defaultdict(list)
         for file in files:
-            if file not in self._already_read and (found := events.inspect_file(file.path, file.name, file.source)):
+            if file not in self._already_read and (found := inspect_file(file.path, file.name, file.source)):
                 by_source[file.source].append(found)
         self._already_read.update(files)
         if not by_source:
             return None
-        rows = reduce(DataFrame.unionByName, (self._parse(*source) for source in by_source.items())).cache()
+        rows = reduce(DataFrame.unionByName, (self._parse(*source, extra) for source in by_source.items())).cache()
         self._parsed.append(rows)
         return rows
 
-    def _parse(self, source: EventSource, files: Sequence[events.EventFile]) -> DataFrame:
-        day_first = source.day_first
-        if day_first is None and any(file.may_be_day_first for file in files):
-            # One day's file rarely settles the order, so ask all the files of the source.
-            siblings = (
-                events.inspect_file(file.path, file.name, source) for file in self._files if file.source == source
-            )
-            day_first = evident_day_first(events.split_lines(self._spark, list(filter(None, siblings))), source.path)
-        cells = events.split_lines(self._spark, files)
-        return events.parse_events(cells, source.event, day_first, self._task.config.sessions.anonymous)
+    def day_first(self, source: EventSource) -> bool:
+        if source.day_first is not None:
+            return source.day_first
+        # One day's file rarely settles the order, so ask all the files of the source.
+        siblings = (inspect_file(file.path, file.name, source) for file in self._files if file.source == source)
+        return evident_day_first(split_lines(self._spark, list(filter(None, siblings)), source.mapping), source.path)
+
+    def _parse(self, source: EventSource, files: Sequence[EventFile], extra: Sequence[str]) -> DataFrame:
+        day_first = self.day_first(source) if any(file.may_be_day_first for file in files) else source.day_first
+        cells = split_lines(self._spark, files, source.mapping)
+        return events.parse_events(cells, source, day_first, self._task.config.sessions.anonymous, extra)

@@ -6,9 +6,12 @@ from contextlib import contextmanager
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from recsys.ingest.events import spark_pattern
+from recsys.ingest.catalog import product_of
+from recsys.ingest.event_cells import spark_pattern
 from recsys.ingest.sessions import SCHEMA
+from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.event_days import Day, count_events
+from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.task import Task
 from recsys.progress import log
 from recsys.signals.products import number_products, refuse_unmatched
@@ -16,8 +19,8 @@ from recsys.signals.spark import spark_session
 
 
 @contextmanager
-def event_window(task: Task, days: Sequence[Day], ids: Sequence[str], check_ids: bool = True) -> Iterator[DataFrame]:
-    config = task.config
+def event_window(task: Task, days: Sequence[Day], catalog: Artefact, check_ids: bool = True) -> Iterator[DataFrame]:
+    config, ids = task.config, product_of(load_catalog(catalog, ["id", "variant_ids"]))
     folders = [task.artefacts.get(day.artefact_id).place for day in days]
     with spark_session(config.compute, config.shop.timezone, task.scratch) as spark:
         files = [spark_pattern(file) for folder in folders for file in folder.glob("*.parquet")]

@@ -10,6 +10,7 @@ from recsys.errors import BadInput
 from recsys.ingest import set_aside
 from recsys.ingest.partitions import partition_date, series_of, within_window
 from recsys.pipeline.artefacts import Artefact
+from recsys.pipeline.event_days import DAY_COUNTS
 from recsys.pipeline.event_files import SourceFile, source_files
 from recsys.pipeline.table import EVENT_DAYS
 from recsys.pipeline.task import Outcome, Task
@@ -47,11 +48,12 @@ def ingest(task: Task) -> Outcome:
         tallies = {file: task.artefacts.find(file.tally_id) for file in files}
         whole = {file: tally for file, tally in tallies.items() if tally}
         whole |= reader.tally([file for file in files if file not in whole])
-        broken = _account_for_broken_rows(task, whole)
+        problems = _account_for_broken_rows(task, whole)
 
         day_ids = _day_ids(task, whole)
         days = {day: found for day, day_id in day_ids.items() if (found := task.artefacts.find(day_id))}
         missing = {day: day_id for day, day_id in day_ids.items() if day not in days}
+        stored_before = {day.name[:10] for day in (task.artefacts.root / EVENT_DAYS).glob("*")} if missing else set()
         holders = [file for file, tally in whole.items() if missing.keys() & tally.facts["days"].keys()]
         days |= reader.store_days(holders, missing)
 
@@ -63,18 +65,26 @@ def ingest(task: Task) -> Outcome:
                 "events. Give another date, or check events.path."
             )
     if not days:
+        if problems:
+            raise BadInput(f"no row is a usable event: {set_aside.describe(problems)}. Check events.names.")
         return Outcome("the files hold none, so recommendations come from content alone", {"days": {}})
     facts = {day: {"id": artefact.id, "files": [], **artefact.facts} for day, artefact in days.items()}
     for file, tally in whole.items():
         for day in tally.facts["days"]:
             facts[day]["files"].append(file.tally_id)
     kept = sum(sum(day["events"].values()) for day in facts.values())
-    bots = sum(day["bot_sessions"] for day in facts.values())
+    counts = {count: sum(day[count] for day in facts.values()) for count in DAY_COUNTS}
     log(f"read {len(missing):,} new or changed days from {len(holders):,} of {len(files):,} files")
-    summary = (
-        f"{kept:,} events on {len(days):,} days, {min(days)} to {max(days)}; dropped {bots:,} bot sessions{broken}"
-    )
-    return Outcome(summary, {"days": facts, "is_pruned": bool(pruned)})
+    if late := len(missing.keys() & stored_before):
+        log(f"{late:,} days that were stored before have late or changed rows")
+    dropped = {"duplicates": counts["duplicates"], f"in {counts['bot_sessions']:,} bot sessions": counts["bots"]}
+    left_out = {reason: rows for reason, rows in (dropped | problems).items() if rows}
+    rows = kept + sum(left_out.values())
+    summary = f"{kept:,} events from {rows:,} rows, on {len(days):,} days, {min(days)} to {max(days)}"
+    summary += f"; {counts['anonymous']:,} are anonymous" if counts["anonymous"] else ""
+    summary += f"; set aside rows: {set_aside.describe(left_out)}" if left_out else ""
+    summary += f"; broken ones are listed in {set_aside.FILE}" if problems.keys() - set_aside.LEFT_OUT else ""
+    return Outcome(summary, {"days": facts, "is_pruned": bool(pruned), "set_aside": left_out})
 
 
 def _day_ids(task: Task, tallies: dict[SourceFile, Artefact]) -> dict[str, str]:
@@ -89,20 +99,19 @@ def _day_ids(task: Task, tallies: dict[SourceFile, Artefact]) -> dict[str, str]:
     }
 
 
-def _account_for_broken_rows(task: Task, tallies: dict[SourceFile, Artefact]) -> str:
-    """Each file is judged alone, or one ruined day would hide among a year of good ones."""
+def _account_for_broken_rows(task: Task, tallies: dict[SourceFile, Artefact]) -> Counter[str]:
+    """The rows of each problem. Each file is judged alone, or one ruined day would hide among a year of good ones."""
     reasons: Counter[str] = Counter()
     index: list[tuple[Any, ...]] = []
     for file, tally in tallies.items():
-        problems, values = tally.facts["problems"], tally.facts["values"]
+        reasons.update(tally.facts["problems"])
+        problems = {why: rows for why, rows in tally.facts["problems"].items() if why not in set_aside.LEFT_OUT}
         total = sum(problems.values()) + sum(day["rows"] for day in tally.facts["days"].values())
-        examples = [set_aside.SetAside(file.name, reason, values[reason]) for reason in problems]
+        examples = [set_aside.SetAside(file.name, reason, tally.facts["values"][reason]) for reason in problems]
         listing = tally.place / set_aside.FILE
         shown = [*examples[:2], f"The rows are listed in {listing}"]
         set_aside.refuse_too_many(file.name, "rows", total, problems, shown, task.config.limits.max_set_aside)
-        reasons.update(problems)
         index += [(*example, problems[example.reason], listing) for example in examples]
-    if not index:
-        return ""
-    write_csv(task.output / set_aside.FILE, (*set_aside.SetAside._fields, "rows", "listed_in"), index)
-    return f"; set aside rows: {set_aside.describe(reasons)}; listed in {set_aside.FILE}"
+    if index:
+        write_csv(task.output / set_aside.FILE, (*set_aside.SetAside._fields, "rows", "listed_in"), index)
+    return reasons

@@ -6,7 +6,6 @@ import pandas as pd
 from recsys.evaluation.assortments import JACCARD_DAYS, scored_pairs
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.event_days import count_clicks, days_before
-from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.steps.stored_sets import load_best_sets
 from recsys.pipeline.steps.verticals import load_kinds, pieces
 from recsys.pipeline.task import Outcome, Task
@@ -36,8 +35,7 @@ def measure(task: Task) -> Outcome:
     from recsys.signals.products import clicks, only
     from recsys.signals.spark import to_pandas
 
-    ids = load_catalog(task.inputs["catalog"], ["id"]).id.tolist()
-    with event_window(task, days, ids, check_ids=False) as events:
+    with event_window(task, days, task.inputs["catalog"], check_ids=False) as events:
         asked = events.sparkSession.createDataFrame(pd.DataFrame(sorted(pairs), columns=["a", "b"], dtype=np.int32))
         scored = to_pandas(session_jaccard(clicks(only(events, pieces(load_kinds(task.inputs["verticals"])))), asked))
     scored.to_parquet(task.output / _JACCARD)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from recsys.alternatives.neighbors import NOTHING, Lists, nearest
+from recsys.alternatives.neighbors import NOTHING, Lists, merged, nearest
 from recsys.alternatives.reasons import Reason
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_catalog
@@ -28,14 +28,16 @@ def load_lists(artefact: Artefact) -> Lists:
 
 
 def find(task: Task) -> Outcome:
-    inputs, keep = task.inputs, task.config.alternatives.keep
+    inputs, keep = task.inputs, task.config.list_depth
     catalog = load_catalog(inputs["catalog"])
     asked = (np.arange(len(catalog)), catalog.available.to_numpy(), keep)
     if task.config.alternatives.recipe == "paper":
         lists = paper_lists(task, inputs["embeddings"], *asked)
+        if not catalog.available.all():
+            lists = merged(lists, paper_lists(task, inputs["embeddings"], asked[0], ~asked[1], keep))
     else:
         evidence = (load_counts(inputs["recent_pairs"], held_out=False), inputs["content"], inputs["embeddings"])
-        lists = learned_lists(task, catalog, load_ranker(inputs["ranker"]), *evidence, *asked)
+        lists = learned_lists(task, catalog, load_ranker(inputs["ranker"]), *evidence, *asked, keeps_others=True)
     for name, array in lists._asdict().items():
         np.save(task.output / f"{name}.npy", array)
     lengths = np.sum(lists.products != NOTHING, axis=1)
@@ -67,6 +69,7 @@ def learned_lists(
     anchors: np.ndarray,
     is_candidate: np.ndarray,
     keep: int,
+    keeps_others: bool = False,
 ) -> Lists:
     from recsys.alternatives import candidates, lists
     from recsys.alternatives.links import Links
@@ -79,4 +82,4 @@ def learned_lists(
         (ranker.chances, ranker.cut_offs) if ranker else (candidates.content_scores, lists.CONTENT_CUT_OFFS)
     )
     least = CutOffs(*(_cut_off(task, default) for default in defaults))
-    return lists.rank(signals, links, score, anchors, is_candidate, keep, least)
+    return lists.rank(signals, links, score, anchors, is_candidate, keep, least, keeps_others)

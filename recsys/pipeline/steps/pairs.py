@@ -58,14 +58,14 @@ def load_cases(pairs: Artefact) -> pd.DataFrame:
 
 
 def count(task: Task) -> Outcome:
-    ids = load_catalog(task.inputs["model_catalog"], ["id"]).id.tolist()
+    products = len(load_catalog(task.inputs["model_catalog"], ["id"]))
     days = days_before(task.inputs["events"], task.date, task.config.signals.history_days)
     test_start, min_coviews = task.date - timedelta(TEST_DAYS), task.config.signals.min_coviews
     columns = (["a", "b", *_KINDS, *_EARLIER], ["product", "count"], ["anchor", "wanted"])
     tables, kind_of_case = Tables(*(pd.DataFrame(columns=names) for names in columns)), None
     summary = "no views or compares, so no pairs"
     if count_clicks(days):
-        tables, kind_of_case = _with_spark(task, days, ids, test_start)
+        tables, kind_of_case = _with_spark(task, days, test_start)
         pairs = tables.pairs
         summary = (
             f"{np.sum(pairs.compared > 0):,} co-compared and {np.sum(pairs.viewed >= min_coviews):,} co-viewed pairs; "
@@ -79,7 +79,7 @@ def count(task: Task) -> Outcome:
         "cases": len(tables.cases),
         "wanted": kind_of_case,
     }
-    return Outcome(summary, {"products": len(ids), "min_coviews": min_coviews, "test": test})
+    return Outcome(summary, {"products": products, "min_coviews": min_coviews, "test": test})
 
 
 def count_recent(task: Task) -> Outcome:
@@ -90,7 +90,7 @@ def count_recent(task: Task) -> Outcome:
     return Outcome("the lists use all events before the run's date", id=counted)
 
 
-def _with_spark(task: Task, days: list[Day], ids: list[str], test_start: date) -> tuple[Tables, str | None]:
+def _with_spark(task: Task, days: list[Day], test_start: date) -> tuple[Tables, str | None]:
     from recsys.pipeline.steps.event_window import event_window
     from recsys.signals import pairs as signals
     from recsys.signals.spark import to_pandas
@@ -103,7 +103,7 @@ def _with_spark(task: Task, days: list[Day], ids: list[str], test_start: date) -
         "viewed": ({"view"}, partial(signals.in_one_session, event="view")),
     }
     cases, kind_of_case = pd.DataFrame(columns=["anchor", "wanted"]), None
-    with event_window(task, days, ids) as events:
+    with event_window(task, days, task.inputs["model_catalog"]) as events:
         pairs = to_pandas(signals.count_pairs(events, task.config.signals.min_coviews, test_start))
         clicks = to_pandas(signals.clicks_by_product(events.where(events.day < test_start)))
         for kind, (needed, find_cases) in tests.items():

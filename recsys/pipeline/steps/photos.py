@@ -1,6 +1,7 @@
 """The two steps that look at photos. PyTorch is imported only if a photo is not in the cache."""
 
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -19,13 +20,16 @@ from recsys.assortments.looks import (
     level_scenes,
     main_photos,
 )
+from recsys.assortments.photos import MAX_BYTES
 from recsys.assortments.visual_words import CHANNELS, Photo, PhotoReader, calibrate, packed_words
+from recsys.assortments.web_photos import WebPhotos
 from recsys.config.settings import Config
 from recsys.digest import digest
 from recsys.errors import BadInput
 from recsys.hdfs import HdfsPath
 from recsys.ingest.catalog import variant_groups
-from recsys.ingest.files import is_hdfs, is_url
+from recsys.ingest.downloads import Downloader
+from recsys.ingest.files import is_download, is_hdfs, is_url
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.broken import account_for
 from recsys.pipeline.steps.catalog import load_catalog
@@ -38,6 +42,7 @@ if TYPE_CHECKING:
     from recsys.assortments.resnet import ChannelMeans
 
 _WORDS, _ROWS, _THRESHOLDS = "words.npy", "rows.npy", "thresholds.npy"
+_WEB = re.compile("https?://", re.IGNORECASE)
 # Raise it when a photo's channel means or colours would change.
 _CACHE_VERSION = 3
 
@@ -70,7 +75,7 @@ def photo_owners(images: pd.Series, config: Config) -> dict[str, list[int]]:
     owners = defaultdict(list)
     for position, paths in enumerate(images):
         for path in paths:
-            if not is_url(path) or path.startswith(clusters):
+            if not is_url(path) or path.startswith(clusters) or (config.photos.download and _WEB.match(path)):
                 owners[path].append(position)
     return dict(owners)
 
@@ -98,8 +103,15 @@ def _network_key(weights: str | Path) -> str:
     )
 
 
+def _period(task: Task) -> int:
+    return task.run_date.toordinal() // task.config.photos.recheck_days
+
+
 def fingerprint(task: Task, images: pd.Series) -> str:
-    return digest(_network_key(_weights(task)), stamps(map(locate, photo_owners(images, task.config))))
+    """Photos on the web cannot be looked at for free, so they count as changed in each new period."""
+    owners = photo_owners(images, task.config)
+    files = [locate(path) for path in owners if not is_download(path)]
+    return digest(_network_key(_weights(task)), stamps(files), len(files) < len(owners) and _period(task))
 
 
 def sample_fingerprint(task: Task) -> str:
@@ -119,8 +131,12 @@ def photo_reader(task: Task) -> Iterator[PhotoReader]:
         log(f"ResNet-50 runs on the {network.description}")
         return network
 
-    with closing(VectorCache(task.config.storage.cache / f"photos-{_network_key(_weights(task))}.sqlite")) as known:
-        yield PhotoReader(load_network, known)
+    folder, downloader = task.config.storage.cache, Downloader(task.config.photos.allowed_hosts, MAX_BYTES)
+    with (
+        closing(VectorCache(folder / f"photos-{_network_key(_weights(task))}.sqlite")) as known,
+        closing(WebPhotos(folder / "addresses.sqlite", downloader, _period(task))) as web,
+    ):
+        yield PhotoReader(load_network, known, web)
 
 
 def _describe(task: Task, reader: PhotoReader, photos: int, words: np.ndarray) -> str:
@@ -151,8 +167,8 @@ def visual_words(task: Task) -> Outcome:
     images, owners = catalog.images, photo_owners(catalog.images, task.config)
     if unread := sum(path not in owners for paths in images for path in paths):
         log(
-            f"{unread:,} photos are not read: they are on the web, or on an HDFS that the config does not name. "
-            "Their products rely on other photos or on text"
+            f"{unread:,} photos are not read: photos.download is off, or they are on an HDFS that the config does not "
+            "name. Their products rely on other photos or on text"
         )
     calibration, paths, readable = task.inputs["sample"].path, list(owners), {}
     to_look, to_colours = (Projection.load(calibration / f"{name}.safetensors") for name in ("looks", "colours"))

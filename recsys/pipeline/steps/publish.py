@@ -2,11 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 
 import msgspec
 import numpy as np
+import pandas as pd
+from msgspec.structs import replace
 
+from recsys.alternatives.rules import Merchandiser
+from recsys.digest import digest
 from recsys.evaluation import gate
+from recsys.ingest.product_rows import CANONICAL, INTERNAL
 from recsys.money import to_amount
 from recsys.pipeline.event_days import days_before
 from recsys.pipeline.steps.catalog import keep_model_catalog, load_catalog
@@ -14,9 +20,9 @@ from recsys.pipeline.table import PIPELINES
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import blocks, log
 from recsys.report import markdown
-from recsys.serving import publishing
+from recsys.serving import publishing, stock
 from recsys.serving.connect import open_store
-from recsys.serving.records import Alternative, Assortment, Listing, Origin, Version
+from recsys.serving.records import Assortment, Listing, Offer, Origin, Stock, Version
 from recsys.serving.store import Store
 
 _PRODUCTS_PER_BLOCK = 1000
@@ -29,18 +35,20 @@ def alternatives(task: Task) -> Outcome:
     from recsys.evaluation.alternatives import main_metric
     from recsys.pipeline.steps.neighbors import load_lists
 
-    ids = load_catalog(task.inputs["catalog"], ["id"]).id.to_numpy()
-    lists = load_lists(task.inputs["neighbors"])
+    lists, (catalog, merchandiser) = load_lists(task.inputs["neighbors"]), _products(task)
 
     def listing(row: int, item_id: str, title: str, price: float | None) -> Listing:
         found = lists.products[row] != NOTHING
-        others, scores = ids[lists.products[row, found]], lists.scores[row, found].astype(np.float64).round(6)
+        others, scores = lists.products[row, found].tolist(), lists.scores[row, found].astype(np.float64).round(6)
         reasons = (WORDING[reason] for reason in lists.reasons[row, found].tolist())
-        return Listing(item_id, title, price, list(map(Alternative, others.tolist(), scores.tolist(), reasons)))
+        return Listing(
+            item_id, title, price, list(merchandiser.edit(row, zip(others, scores.tolist(), reasons, strict=True)))
+        )
 
     model, bundle, evaluation = (task.inputs[name] for name in ("ranker", "embeddings", "evaluate"))
-    quality = main_metric(evaluation.facts)
-    return _publish(task, Origin(task.config.alternatives.recipe, model.id, bundle.id, evaluation.id), quality, listing)
+    settings, rules = task.config.alternatives, digest(task.config.rules.model_dump(mode="json"))
+    origin = Origin(settings.recipe, model.id, bundle.id, evaluation.id, rules=rules, keep=settings.keep)
+    return _publish(task, catalog, merchandiser.withheld, origin, main_metric(evaluation.facts), listing)
 
 
 def assortments(task: Task) -> Outcome:
@@ -63,28 +71,54 @@ def assortments(task: Task) -> Outcome:
 
     model, bundle, evaluation = (task.inputs[name] for name in ("topics", "bundle", "evaluate"))
     origin = Origin(settings.recipe, model.id, bundle.id, evaluation.id, variant)
-    return _publish(task, origin, main_metric(evaluation.facts[variant]), listing)
+    catalog, merchandiser = _products(task)
+    return _publish(task, catalog, merchandiser.withheld, origin, main_metric(evaluation.facts[variant]), listing)
 
 
-def _update_availability(task: Task, store: Store, available: dict[str, bool]) -> None:
+def _products(task: Task) -> tuple[pd.DataFrame, Merchandiser]:
+    catalog = load_catalog(
+        task.inputs["catalog"], [c for c in (*CANONICAL, *INTERNAL) if c not in ("description", "images")]
+    )
+    merchandiser = Merchandiser(task.config.rules, catalog, task.config.alternatives.keep)
+    if unknown := sorted(merchandiser.unknown):
+        log(f'{len(unknown):,} ids in the rules are not in the catalogue, and have no effect, such as "{unknown[0]}"')
+    return catalog, merchandiser
+
+
+def _update_availability(task: Task, store: Store, catalog: pd.DataFrame, withheld: set[int]) -> None:
     """It reaches the live lists of both pipelines even when this version meets no gate, so it has one of its own."""
-    if any(stored.date > task.date for pipeline in PIPELINES for stored in store.versions(pipeline)):
-        return  # a backfill's catalogue may be an old snapshot
-    if objection := gate.too_much_sold_out(task.config.gate, available, store.unavailable()):
-        log(f"availability is left as it was: {objection}")
-    else:
-        publishing.update_availability(store, available)
+
+    def listed() -> Iterator[Stock]:
+        for row, item_id, stored in catalog[["id", "offers"]].itertuples():
+            offers = [Offer(tuple(own["ids"]), own["in_stock"], to_amount(own["price"])) for own in stored]
+            yield Stock(item_id, offers, offers, row in withheld)
+
+    known = store.stocks()
+    stocks = stock.after_catalog(known, listed())
+    objection = gate.too_much_sold_out(task.config.gate, *map(stock.count_available, (stocks, known)))
+    if objection and task.config.gate.enabled:
+        log(f"stock and prices are left as they were: {objection}")
+        # New products need a row all the same, and a block holds in any case.
+        blocked = set(catalog.id[list(withheld)])
+        stocks |= {i: replace(own, is_withheld=own.is_withheld or i in blocked) for i, own in known.items()}
+    store.write_stocks(stock.differing(stocks, known))
 
 
 def _publish(
-    task: Task, origin: Origin, quality: float | None, listing: Callable[[int, str, str, float | None], Listing]
+    task: Task,
+    catalog: pd.DataFrame,
+    withheld: set[int],
+    origin: Origin,
+    quality: float | None,
+    listing: Callable[[int, str, str, float | None], Listing],
 ) -> Outcome:
-    products = load_catalog(task.inputs["catalog"], ["id", "title", "price", "available"])
+    products = catalog[["id", "title", "price", "variant_ids"]]
 
     def listings() -> Iterator[Listing]:
         for rows in blocks("listings", len(products), _PRODUCTS_PER_BLOCK):
-            for row, item_id, title, price, _ in products[rows].itertuples():
+            for row, item_id, title, price, variant_ids in products[rows].itertuples():
                 yield listing(row, item_id, title, to_amount(price))
+                yield from (Listing(variant_id, "", None, variant_of=item_id) for variant_id in variant_ids)
 
     evaluation = task.inputs["evaluate"]
     log(f"report: {evaluation.place / markdown.FILE}")
@@ -108,8 +142,14 @@ def _publish(
                 log(f"{churned:.1%} of what the pages show differs from the live version")
             return gate.objections(task.config.gate, version, live, events_by_day, churned)
 
-        verdict = publishing.go_live(store, version, objections)
-        _update_availability(task, store, dict(zip(products.id, products.available, strict=True)))
+        update = cache(lambda: _update_availability(task, store, catalog, withheld))
+        # A backfill's catalogue may be an old snapshot.
+        later = {stored.id for name in PIPELINES for stored in store.versions(name) if stored.date > task.date}
+        live = {pointer.live for name in PIPELINES if (pointer := store.pointer(name))}
+        # Before the switch, since lists hold sold-out products too.
+        verdict = publishing.go_live(store, version, objections, update if later.isdisjoint(live) else lambda: None)
+        if not later:
+            update()
     keep_model_catalog(task)
     log(f"the version {verdict}")
     return Outcome(f"{version.covered:,} of {version.products:,} products have {task.pipeline}", id=version.id)

@@ -24,7 +24,7 @@ def assemble(task: Task) -> Outcome:
     variants = task.inputs["bundle"].facts["variants"]
     built = []
     for variant in variants:
-        bundle = Bundle.load(task.inputs["bundle"].path / variant)
+        bundle = Bundle.load(task.inputs["bundle"].path / variant).without(task.config.rules.blocked)
         composer = Composer(bundle, optimiser_for(bundle.scorer, in_bulk=True))
         rows = _rows(task, variant, composer, _seeds(task, variant, composer))
         built.append(f"{write_sets(task.output, variant, rows):,} {variant}")

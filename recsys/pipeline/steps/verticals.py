@@ -23,11 +23,11 @@ def pieces(kinds: pd.DataFrame) -> np.ndarray:
 
 
 def assign(task: Task) -> Outcome:
-    catalog = load_catalog(task.inputs["catalog"], ["id", "title", "category", "available"])
+    catalog = load_catalog(task.inputs["catalog"], ["id", "title", "category", "categories", "available"])
     kinds = pd.DataFrame(index=pd.Index(catalog.id))
     described = []
     for name, room in task.config.rooms.items():
-        kinds[name] = assign_kinds(room, catalog.title, catalog.category)
+        kinds[name] = assign_kinds(room, catalog.title, catalog.categories.map("|".join))
         offered = kinds[name][catalog.available.to_numpy()]
         counts = {vertical: int(offered.isin(list(room.kinds(vertical))).sum()) for vertical in room.verticals}
         for vertical, count in counts.items():

@@ -1,0 +1,68 @@
+"""Where events are, and the declarative mapping from a shop's log onto the canonical table."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from recsys.config.formats import CANONICAL_FORMAT, Patterns, Recognisable, refuse_unknown, stored_formats
+from recsys.config.section import Section
+
+EventName = Literal["view", "compare", "cart", "purchase"]
+CLICKS = ("view", "compare")
+RETURN, IGNORE, ANY_OTHER = "return", "ignore", "*"
+Meaning = EventName | Literal["return", "ignore"]
+# The last four describe the product, for a shop that has no catalogue.
+Role = Literal[
+    "timestamp",
+    "user_id",
+    "session_id",
+    "item_id",
+    "event",
+    "quantity",
+    "status",
+    "title",
+    "category",
+    "brand",
+    "price",
+]
+
+
+class EventFormat(Recognisable):
+    """In nested records, each element of the list `each_of` is a row, and `parameters` is a list of keys and values.
+
+    `names` says what the shop's own names of events mean.
+    """
+
+    columns: dict[Role, Patterns]
+    names: dict[str, Meaning] = {}
+    each_of: str = ""
+    parameters: str = ""
+
+
+def event_formats() -> dict[str, EventFormat]:
+    return stored_formats("event_formats", EventFormat)
+
+
+class EventSource(Section):
+    path: str = Field(min_length=1)
+    format: str = CANONICAL_FORMAT
+    file_type: Literal["csv", "jsonl", "parquet"] | None = None
+    header: tuple[str, ...] = ()
+    columns: dict[Role, Patterns] = {}
+    names: dict[str, Meaning] = {}
+    event: EventName | None = None
+    day_first: bool | None = None
+
+    @model_validator(mode="after")
+    def _has_a_known_format(self) -> Self:
+        refuse_unknown(self.format, event_formats())
+        return self
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    @property
+    def mapping(self) -> EventFormat:
+        """The named format, with this shop's own columns and names."""
+        named = event_formats()[self.format]
+        return named.model_copy(update={"columns": named.columns | self.columns, "names": named.names | self.names})

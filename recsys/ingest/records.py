@@ -1,0 +1,147 @@
+"""A file of any supported type as records of text, by normalised column name."""
+
+import csv
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from xml.etree.ElementTree import Element, ParseError, iterparse
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from recsys.errors import BadInput
+from recsys.ingest.header import CODECS, Required, column_name, open_bytes, open_text, read_header
+from recsys.ingest.set_aside import SetAside
+from recsys.places import Place
+
+# Joins the values of a list, or of an XML element that repeats.
+LIST_MARK = "|"
+Record = dict[str, str]
+_FILE_TYPES = {".xml": "xml", ".rss": "xml", ".atom": "xml", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_FILE_TYPES |= {".parquet": "parquet"}
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def file_type_of(path: Place) -> str:
+    """By its name. Anything unknown is taken for delimited text."""
+    name = path.name.removesuffix(path.suffix) if path.suffix in CODECS else path.name
+    return _FILE_TYPES.get(name[name.rfind(".") :].lower(), "csv")
+
+
+def read_records(
+    path: Place, name: str, file_type: str | None, required: Sequence[Required], set_aside: list[SetAside]
+) -> Iterator[tuple[str, Record]]:
+    """Each well-formed record, with where it is. `required` finds the header of delimited text."""
+    file_type = file_type or file_type_of(path)
+    if file_type == "csv":
+        return _delimited(path, name, required, set_aside)
+    if file_type == "xml":
+        return _feed(path, name)
+    return ((where, _flat(values)) for where, values in _objects(path, name, file_type, set_aside))
+
+
+def nested_records(path: Place, name: str, file_type: str) -> Iterator[dict[str, object]]:
+    """The well-formed records of JSON Lines or Parquet, as they are stored."""
+    return (values for _, values in _objects(path, name, file_type, []))
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list):
+        return LIST_MARK.join(filter(None, map(_text, value)))
+    if isinstance(value, float):  # a column of whole numbers with a gap is often stored as floats
+        return "" if value != value else repr(value).removesuffix(".0")
+    return "" if value is None else " ".join(_CONTROL.sub(" ", str(value)).split())
+
+
+def _flat(values: Mapping[str, object], prefix: str = "") -> Record:
+    """A nested object's keys become "outer.inner"."""
+    record: Record = {}
+    for key, value in values.items():
+        column = prefix + column_name(key)
+        record |= _flat(value, f"{column}.") if isinstance(value, dict) else {column: _text(value)}
+    return record
+
+
+def _objects(
+    path: Place, name: str, file_type: str, set_aside: list[SetAside]
+) -> Iterator[tuple[str, dict[str, object]]]:
+    return _json_lines(path, name, set_aside) if file_type == "jsonl" else _parquet(path, name)
+
+
+def _json_lines(path: Place, name: str, set_aside: list[SetAside]) -> Iterator[tuple[str, dict[str, object]]]:
+    with open_text(path, name) as text:
+        for number, line in enumerate(text, 1):
+            if number == 1 and (line.lstrip().startswith("[") or line.strip() == "{"):
+                raise BadInput(
+                    f"{name}: this is one JSON document. Save it as JSON Lines, with an object on each line."
+                )
+            values = None
+            with suppress(ValueError, RecursionError):
+                values = json.loads(line, parse_int=str, parse_constant=lambda _: None)
+            if isinstance(values, dict):
+                yield f"{name} line {number}", values
+            elif line.strip():
+                set_aside.append(SetAside(f"{name} line {number}", "that are no JSON object", line.strip()))
+
+
+def _parquet(path: Place, name: str) -> Iterator[tuple[str, dict[str, object]]]:
+    try:
+        with path.open("rb") as file:
+            rows = (row for batch in pq.ParquetFile(file).iter_batches(1024) for row in batch.to_pylist())
+            for number, row in enumerate(rows, 1):
+                yield f"{name} row {number}", {key: own for key, own in row.items() if not key.startswith("__index_")}
+    except (OSError, pa.ArrowInvalid) as error:
+        raise BadInput(f"{name}: cannot be read as Parquet ({error}). Replace it.") from None
+
+
+def _feed(path: Place, name: str) -> Iterator[tuple[str, Record]]:
+    """The items of RSS or Atom. Nested elements, such as a shipping price, are left out."""
+
+    def tag(element: Element) -> str:
+        return column_name(element.tag.rpartition("}")[2])
+
+    with open_bytes(path, name) as file:
+        try:
+            items = (element for _, element in iterparse(file) if tag(element) in ("item", "entry"))
+            for number, item in enumerate(items, 1):
+                values: dict[tuple[bool, str], list[str | None]] = {}
+                for child in item:
+                    # Google's own elements come last, and so win over the feed's plain id or title.
+                    own = values.setdefault(("base.google.com" in child.tag, tag(child)), [])
+                    own.append(" ".join(child.itertext()) if tag(child) == "description" else child.text)
+                yield f"{name} item {number}", {column: _text(values[g, column]) for g, column in sorted(values)}
+                item.clear()
+        except (ParseError, ValueError, LookupError) as error:
+            raise BadInput(f"{name}: not well-formed XML in UTF-8 ({error}). Export the feed again.") from None
+
+
+def _delimited(
+    path: Place, name: str, required: Sequence[Required], set_aside: list[SetAside]
+) -> Iterator[tuple[str, Record]]:
+    with open_text(path, name) as text:
+        header = read_header(text, name, required)
+        if header is None:
+            return
+        width = max(position for position, column in enumerate(header.columns) if column) + 1
+        reader = csv.reader(text, delimiter=header.separator, strict=True, skipinitialspace=True)
+        while True:
+            line = len(header.lines) + reader.line_num + 1
+            try:
+                cells = [_text(cell) for cell in next(reader)]
+            except StopIteration:
+                return
+            except csv.Error as error:
+                # An unclosed quote swallows the lines after it, and each of them may have been a product.
+                lost = range(line, len(header.lines) + reader.line_num + 1)
+                set_aside += (SetAside(f"{name} line {n}", "with broken quoting or size", str(error)) for n in lost)
+                continue
+            if not any(cells):
+                continue
+            if len(cells) < width or any(cells[len(header.columns) :]):
+                reason = "with more or fewer fields than the header"
+                set_aside.append(SetAside(f"{name} line {line}", reason, header.separator.join(cells)))
+                continue
+            record = {column: cell for column, cell in zip(header.columns, cells, strict=False) if column}
+            if any(column_name(cell) != column for column, cell in record.items()):  # else the header, repeated
+                yield f"{name} line {line}", record

@@ -1,0 +1,1 @@
+"""`recsys init`: from a shop's own files to a commented config."""
