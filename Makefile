@@ -13,8 +13,9 @@ install: .venv/installed
 demo: install
 	$(BIN)/recsys demo demo-shop
 
+# Two files at a time, since many tests wait for a scheduler or a JVM. The tests of one file share a shop.
 test: lint services
-	$(BIN)/pytest; status=$$?; $(MAKE) stop-services; exit $$status
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder; status=$$?; $(MAKE) stop-services; exit $$status
 
 services: install
 	sh scripts/install-container-linters.sh
