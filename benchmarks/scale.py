@@ -1,6 +1,6 @@
 """Times every step on a generated shop without photos, and gives its peak memory, JVMs included.
 
-usage: scale.py OUT PRODUCTS EVENTS
+usage: scale.py OUT PRODUCTS EVENTS [PIPELINE]
 """
 
 import subprocess
@@ -79,18 +79,22 @@ def measure(out: Path, name: str, *arguments: str) -> str:
         return process.stdout.read().strip()
 
 
-def main(out: Path, products: int, events: int) -> None:
+def main(out: Path, products: int, events: int, pipelines: list[str]) -> None:
     if not out.exists():
         write_shop(out, products, events)
-    for pipeline, steps in PIPELINES.items():
+    for pipeline in pipelines:
         results: dict[str, str] = {}
-        for name, step in steps.items():
+        for name, step in PIPELINES[pipeline].items():
             inputs = (f"--input={needed}={results[needed]}" for needed in step.inputs)
             results[name] = measure(out, f"{pipeline} {name}", "step", pipeline, name, "--date", DATE, *inputs)
-    measure(out, "show", "show", "alternatives", "0")
-    measure(out, "compose --budget", "compose", "0", "--budget", "4000")
-    measure(out, "export alternatives", "export", "alternatives", "--out", "alternatives.csv")
+    measure(out, "show", "show", pipelines[0], "0")
+    (out / "stock.csv").write_text("id,qty\n" + "".join(f"{n},{(n + 1) % 10}\n" for n in range(products)))
+    measure(out, "availability", "availability", "stock.csv", "--snapshot")
+    if "assortments" in pipelines:
+        measure(out, "compose --budget", "compose", "0", "--budget", "4000")
+    if "alternatives" in pipelines:
+        measure(out, "export alternatives", "export", "alternatives", "--out", "alternatives.csv")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]))
+    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:] or list(PIPELINES))
