@@ -2,7 +2,7 @@
 
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainValidator, ValidationInfo
 
@@ -36,6 +36,17 @@ def _here_or_on_hdfs(path: object, info: ValidationInfo) -> Place:
         return locate(path, _folder(info))
     except BadInput as error:
         raise ValueError(str(error)) from None
+
+
+def ascending(how_to_write: str) -> AfterValidator:
+    """For a range given as its two ends."""
+
+    def check(ends: tuple[Any, Any]) -> tuple[Any, Any]:
+        if ends[0] > ends[1]:
+            raise ValueError(f"write it as {how_to_write}")
+        return ends
+
+    return AfterValidator(check)
 
 
 LocalPath = Annotated[Path, AfterValidator(_on_this_machine)]

@@ -13,7 +13,7 @@ from recsys.config.compute import Compute
 from recsys.config.events import EventSource
 from recsys.config.rooms import MAX_COUNT, Room
 from recsys.config.rules import Availability, Rules
-from recsys.config.section import Budgets, LocalPath, Name, Section, Share, SharedPath
+from recsys.config.section import Budgets, LocalPath, Name, Section, Share, SharedPath, ascending
 
 _SPARE_ALTERNATIVES = 100
 Variant = Literal["visual", "multimodal"]
@@ -55,7 +55,9 @@ class Signals(Section):
 class Assortments(Section):
     recipe: Literal["learned", "paper"] = "learned"
     variant: Variant = "multimodal"
-    basket_size: tuple[Annotated[int, Field(ge=2)], PositiveInt] | None = None
+    basket_size: Annotated[tuple[Annotated[int, Field(ge=2)], PositiveInt], ascending("[smallest, largest]")] | None = (
+        None
+    )
     set_size: int = Field(4, ge=2, le=MAX_COUNT)
     max_seeds: PositiveInt = 20_000
     keep: int = Field(3, ge=1, le=10)
@@ -70,13 +72,6 @@ class Assortments(Section):
     def variants(self) -> tuple[Variant, ...]:
         """Those to build. The paper compares both."""
         return get_args(Variant) if self.recipe == "paper" else (self.variant,)
-
-    @field_validator("basket_size")
-    @classmethod
-    def _is_a_range(cls, size: tuple[int, int] | None) -> tuple[int, int] | None:
-        if size and size[0] > size[1]:
-            raise ValueError("write it as [smallest, largest]")
-        return size
 
 
 class Photos(Section):

@@ -14,7 +14,7 @@ from recsys.ingest.files import is_url
 from recsys.ingest.header import column_name, find_columns
 from recsys.ingest.markup import plain_text, without_entities
 from recsys.ingest.prices import parse_prices
-from recsys.ingest.records import LIST_MARK, Record
+from recsys.ingest.records import LIST_MARK, Record, columns_of
 from recsys.ingest.sale_dates import parse_days
 from recsys.ingest.set_aside import SetAside
 from recsys.money import NO_PRICE
@@ -110,7 +110,7 @@ class RowReader:
         records = {where: self._unpacked(record) for where, record in located}
         if not records:
             return
-        self.present = list(dict.fromkeys(column for record in records.values() for column in record))
+        self.present = columns_of(records.values())
         self._find_columns(self.present)
         prices, sale_prices = self._prices(list(records.values()))
         periods = [self._period(record) for record in records.values()]

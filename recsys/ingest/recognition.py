@@ -12,7 +12,7 @@ import pandas as pd
 from recsys.config.events import IGNORE, RETURN
 from recsys.config.formats import CANONICAL_FORMAT, Recognisable
 from recsys.ingest.header import LINES_SEARCHED, MAX_FIELD_CHARACTERS, SEPARATORS, find_columns, open_text, read_header
-from recsys.ingest.records import Record, file_type_of, read_records
+from recsys.ingest.records import Record, columns_of, file_type_of, read_records
 from recsys.places import Place
 
 # For each role, the names that shops give its column, likeliest first. Underscores do not count.
@@ -79,7 +79,7 @@ class Sample(NamedTuple):
 
     @property
     def columns(self) -> list[str]:
-        return list(dict.fromkeys(column for record in self.records for column in record))
+        return columns_of(self.records)
 
 
 def _spellings(synonyms: str) -> list[str]:

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from xml.etree.ElementTree import Element, ParseError, iterparse
 
@@ -39,6 +39,11 @@ def read_records(
     if file_type == "xml":
         return _feed(path, name)
     return ((where, _flat(values)) for where, values in _objects(path, name, file_type, set_aside))
+
+
+def columns_of(records: Iterable[Record]) -> list[str]:
+    """Those that any record has, in the order first met."""
+    return list(dict.fromkeys(column for record in records for column in record))
 
 
 def nested_records(path: Place, name: str, file_type: str) -> Iterator[dict[str, object]]:

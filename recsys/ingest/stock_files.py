@@ -10,7 +10,7 @@ from recsys.errors import BadInput
 from recsys.ingest.header import find_columns
 from recsys.ingest.product_rows import RowReader
 from recsys.ingest.recognition import recognise
-from recsys.ingest.records import read_records
+from recsys.ingest.records import columns_of, read_records
 from recsys.ingest.set_aside import SetAside
 from recsys.money import to_amount
 from recsys.places import Place
@@ -49,7 +49,7 @@ def read_stock(
     before = len(set_aside)
     records = dict(read_records(path, name, None, [list(dict.fromkeys(ids)), list(dict.fromkeys(telling))], set_aside))
     rows = len(records) + len(set_aside) - before
-    present = list(dict.fromkeys(column for record in records.values() for column in record))
+    present = columns_of(records.values())
     # A shop's whole export says what its catalogue would.
     mapping = plain if settings.columns else formats[recognise(present, formats)]
 

@@ -81,14 +81,17 @@ class LiveReader:
         return _current(listing, self._store.states(list(named)), self.version.origin.keep)
 
     def listings(self) -> Iterator[Listing]:
-        states, keep = self._store.states(), self.version.origin.keep
+        return self._listings(self._store.states())
+
+    def _listings(self, states: Mapping[str, State]) -> Iterator[Listing]:
         stored = self._store.listings(self.version.pipeline, self.version.id)
-        return (_current(found, states, keep) for found in stored if found.variant_of is None)
+        return (_current(found, states, self.version.origin.keep) for found in stored if found.variant_of is None)
 
     def assortments(self) -> Iterator[Assortment]:
         """Each assortment once, though a seed pair's may show on both of its pages. None holds an unavailable seed."""
         pairs_seen: set[tuple[str | None, ...]] = set()
-        unavailable = {item_id for item_id, state in self._store.states().items() if not state.available}
-        for listing in (listing for listing in self.listings() if listing.item_id not in unavailable):
+        states = self._store.states()
+        unavailable = {item_id for item_id, state in states.items() if not state.available}
+        for listing in (listing for listing in self._listings(states) if listing.item_id not in unavailable):
             yield from (room for room in listing.assortments if (room.room, *room.seed) not in pairs_seen)
             pairs_seen.update((room.room, *room.seed) for room in listing.assortments if len(room.seed) > 1)
