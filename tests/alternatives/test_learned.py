@@ -86,12 +86,22 @@ def test_the_cut_off_leaves_short_lists_and_not_wrong_ones(shop):
 
 
 def test_a_new_products_scores_are_the_chance_of_a_link(shop):
-    """It would be linked with 60% of its group's established products, and with nothing else."""
-    found = shop.rank(cut_offs=ranker.CutOffs(0, 0))
-    others, scores = found.products[:PRODUCTS][IS_COLD], found.scores[:PRODUCTS][IS_COLD]
-    is_in_group = others // SIZE == GROUP[IS_COLD, None]
-    assert scores[is_in_group].mean() == pytest.approx(0.6, abs=0.15)
-    assert scores[~is_in_group].mean() < 0.05
+    """It would be linked with 60% of its group's established products, and with nothing else.
+
+    The vectors are planted: with a trained network, the mean moves by 0.2 with the seed, and a little with the CPU.
+    """
+    rng = np.random.default_rng(0)
+    planted = rng.normal(size=(GROUPS + 1, 32))[[*GROUP, GROUPS]] + rng.normal(0, 0.5, (PRODUCTS + 1, 32))
+    vectors = {candidates.NETWORK: (planted / np.linalg.norm(planted, axis=1, keepdims=True)).astype(np.float32)}
+    thinned, whole = (
+        list(candidates.signals(shop.catalog, vectors, links).values())
+        for links in (shop.links.thinned(1)[0], shop.links)
+    )
+    chances, asked = ranker.train(thinned, shop.links, 200, 1).chances, np.flatnonzero(IS_COLD)
+    found = lists.rank(whole, shop.links, chances, asked, np.ones(PRODUCTS + 1, bool), 20, ranker.CutOffs(0, 0))
+    is_in_group = found.products // SIZE == GROUP[asked, None]
+    assert found.scores[is_in_group].mean() == pytest.approx(0.6, abs=0.15)
+    assert found.scores[~is_in_group].mean() < 0.05
 
 
 def test_an_unavailable_product_keeps_its_list_and_is_on_none(shop):
