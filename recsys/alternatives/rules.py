@@ -8,9 +8,7 @@ import pandas as pd
 from recsys.config.rules import Rules
 from recsys.ingest.catalog import product_of, variant_groups
 from recsys.money import NO_PRICE
-from recsys.serving.records import Alternative
-
-PINNED = "chosen by the shop"
+from recsys.serving.records import PINNED, Alternative
 
 
 class Merchandiser:
@@ -71,7 +69,7 @@ class Merchandiser:
             if is_barred or is_full or self._groups[other] == self._groups[anchor]:
                 continue
             if is_available or sold_out < self._keep:
-                yield Alternative(self._ids[other], score, reason)
+                yield Alternative(self._ids[other], score, reason, brand if self._rules.max_per_brand else "")
                 brands[brand, is_available] += 1
                 shown, sold_out = shown + is_available, sold_out + (not is_available)
             if shown == self._keep:

@@ -32,7 +32,10 @@ class CatalogFile(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """Each row that was read is a product, a `repeat` of an id, a folded variant, `excluded`, or set aside."""
+    """Each row that was read is a product, a `repeat` of an id, a folded variant, `excluded`, or set aside.
+
+    `currencies` are the ways in which the prices write their one currency, such as "$" and "USD".
+    """
 
     catalog: pd.DataFrame
     set_aside: list[SetAside]
@@ -41,6 +44,7 @@ class Reading(NamedTuple):
     excluded: int
     hidden: int
     is_derived: bool
+    currencies: list[str]
 
     @property
     def rows(self) -> int:
@@ -110,14 +114,15 @@ def read_catalog(files: Sequence[CatalogFile], settings: Catalog, day: date) -> 
             raise BadInput(
                 f'{name} has the columns of the format "{other}". Set catalog.format to that or to "canonical".'
             )
-    return _to_products(rows, set_aside, settings, files[0].name)
+    return _to_products(rows, set_aside, settings, files[0].name, currencies)
 
 
 def derive_catalog(described: pd.DataFrame, settings: Catalog) -> Reading:
     """From `describe_products`' table. A product's price is the median of its recent ones."""
     counted = [list(prices) if prices is not None else [] for prices in described.prices]
     written = list({own["price"] for prices in counted for own in prices})
-    units = dict(zip(written, parse_prices(written, settings.decimal_mark, _EVENTS, set()), strict=True))
+    currencies: set[str] = set()
+    units = dict(zip(written, parse_prices(written, settings.decimal_mark, _EVENTS, currencies), strict=True))
 
     def median(prices: list[dict[str, Any]]) -> int:
         readable = sorted((amount, own["count"]) for own in prices if (amount := units[own["price"]]) and amount > 0)
@@ -132,10 +137,12 @@ def derive_catalog(described: pd.DataFrame, settings: Catalog) -> Reading:
     prices = dict(zip(described.id, map(median, counted), strict=True))
     for row in rows:
         row.price = row.offers[0]["price"] = prices.get(row.id, NO_PRICE)
-    return _to_products(rows, set_aside, settings, _EVENTS)
+    return _to_products(rows, set_aside, settings, _EVENTS, currencies)
 
 
-def _to_products(rows: list[Row], set_aside: list[SetAside], settings: Catalog, name: str) -> Reading:
+def _to_products(
+    rows: list[Row], set_aside: list[SetAside], settings: Catalog, name: str, currencies: set[str]
+) -> Reading:
     mapping = settings.mapping
     if settings.variants is None and not mapping.has_variant_rows and (example := folding.unrelated_group(rows)):
         raise UnrelatedGroups(name, example)
@@ -149,10 +156,11 @@ def _to_products(rows: list[Row], set_aside: list[SetAside], settings: Catalog, 
         products = list(folding.fold_variants(products))
     repeats, variants = len(rows) - (len(set_aside) - broken) - len(distinct), len(distinct) - len(products)
     excluded = set(settings.exclude)
-    kept = [product for product in products if product.id not in excluded]
+    kept = [product for product in products if excluded.isdisjoint([product.id, *product.variant_ids])]
     folding.keep_unambiguous_ids(kept)
     hidden = sum(product.is_hidden for product in kept)
-    return Reading(_table(kept), set_aside, repeats, variants, len(products) - len(kept), hidden, name == _EVENTS)
+    counts = (repeats, variants, len(products) - len(kept), hidden)
+    return Reading(_table(kept), set_aside, *counts, name == _EVENTS, sorted(filter(None, currencies)))
 
 
 def _table(products: list[Row]) -> pd.DataFrame:

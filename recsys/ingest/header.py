@@ -21,6 +21,8 @@ MAX_FIELD_CHARACTERS = 1_000_000
 CODECS = {".gz": "gzip", ".bz2": "bz2"}
 # A column that a table must have, by any of its names.
 Required = Sequence[str]
+# Feeds give a list by repeating its column.
+_REPEATABLE = re.compile(r"image|photo|picture|^(shipping|tax|product_(detail|highlight)|promotion_id)|destination$")
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,8 @@ def read_header(text: TextIO, name: str, required: Sequence[Required]) -> Header
             cells = next(csv.reader(lines[-1:], delimiter=separator, skipinitialspace=True), [])
             columns = tuple(map(column_name, cells))
             if likeness(columns)[0] == len(required):
-                if repeated := [column for column, count in Counter(columns).items() if column and count > 1]:
+                counts = Counter(column for column in columns if column and not _REPEATABLE.search(column))
+                if repeated := [column for column, count in counts.items() if count > 1]:
                     raise BadInput(f'{name}: two columns are named "{repeated[0]}". Rename or remove one.')
                 return Header(separator, columns, tuple(lines))
             closest = max(closest, columns, key=likeness)

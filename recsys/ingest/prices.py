@@ -30,7 +30,7 @@ def parse_prices(texts: Sequence[str], decimal_mark: str | None, name: str, curr
     """
     matches = {text: match for text in dict.fromkeys(texts) if (match := _PRICE.fullmatch(_plain(text)))}
     currencies.update(match[side] or "" for match in matches.values() for side in ("before", "after"))
-    _refuse_mixed_currencies(currencies, name)
+    refuse_mixed_currencies(currencies, name)
     readings = {mark: {text: _units(match["number"], mark) for text, match in matches.items()} for mark in _NUMBER}
     units = readings[decimal_mark or _evident_mark(readings["."], readings[","], name)]
     return [NO_PRICE if text.lower() in _ABSENT else units.get(text) for text in texts]
@@ -64,7 +64,7 @@ def _evident_mark(by_point: dict[str, int | None], by_comma: dict[str, int | Non
     return "," if len(need_comma) > len(need_point) else "."
 
 
-def _refuse_mixed_currencies(currencies: set[str], name: str) -> None:
+def refuse_mixed_currencies(currencies: set[str], name: str) -> None:
     named = sorted(currency for currency in currencies if currency)
     # "$15" beside "15 USD" is one currency written in two ways.
     codes = [currency for currency in named if regex.fullmatch("[A-Z]{3}", currency)]

@@ -20,6 +20,8 @@ LIST_MARK = "|"
 Record = dict[str, str]
 _FILE_TYPES = {".xml": "xml", ".rss": "xml", ".atom": "xml", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _FILE_TYPES |= {".parquet": "parquet"}
+# Tab-separated feeds quote nothing, so a cell there may start with a word in quotes.
+_OPENS_WITH_QUOTATION = re.compile(r'(?<![^\t])"[^"\t]+"[^"\t\r\n][^\t\r\n]*')
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -41,7 +43,7 @@ def read_records(
     return ((where, _flat(values)) for where, values in _objects(path, name, file_type, set_aside))
 
 
-def columns_of(records: Iterable[Record]) -> list[str]:
+def columns_of(records: Iterable[Mapping[str, object]]) -> list[str]:
     """Those that any record has, in the order first met."""
     return list(dict.fromkeys(column for record in records for column in record))
 
@@ -60,10 +62,12 @@ def _text(value: object) -> str:
 
 
 def _flat(values: Mapping[str, object], prefix: str = "") -> Record:
-    """A nested object's keys become "outer.inner"."""
+    """A nested object's keys become "outer.inner", and so do those of a list of objects."""
     record: Record = {}
     for key, value in values.items():
         column = prefix + column_name(key)
+        if isinstance(value, list) and (objects := [own for own in value if isinstance(own, dict)]):
+            value = {name: [own.get(name) for own in objects] for name in columns_of(objects)}
         record |= _flat(value, f"{column}.") if isinstance(value, dict) else {column: _text(value)}
     return record
 
@@ -129,7 +133,8 @@ def _delimited(
         if header is None:
             return
         width = max(position for position, column in enumerate(header.columns) if column) + 1
-        reader = csv.reader(text, delimiter=header.separator, strict=True, skipinitialspace=True)
+        lines = map(_quote_quotations, text) if header.separator == "\t" else text
+        reader = csv.reader(lines, delimiter=header.separator, strict=True, skipinitialspace=True)
         while True:
             line = len(header.lines) + reader.line_num + 1
             try:
@@ -147,6 +152,13 @@ def _delimited(
                 reason = "with more or fewer fields than the header"
                 set_aside.append(SetAside(f"{name} line {line}", reason, header.separator.join(cells)))
                 continue
-            record = {column: cell for column, cell in zip(header.columns, cells, strict=False) if column}
-            if any(column_name(cell) != column for column, cell in record.items()):  # else the header, repeated
+            named = [(column, cell) for column, cell in zip(header.columns, cells, strict=False) if column]
+            if any(column_name(cell) != column for column, cell in named):  # else the header, repeated
+                record: Record = {}
+                for column, cell in named:
+                    record[column] = f"{record[column]}{LIST_MARK}{cell}" if record.get(column) else cell
                 yield f"{name} line {line}", record
+
+
+def _quote_quotations(line: str) -> str:
+    return _OPENS_WITH_QUOTATION.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', line)

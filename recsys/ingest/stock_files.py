@@ -1,19 +1,21 @@
 """A file of stock and prices, read as a catalogue's rows are."""
 
+from collections.abc import Iterable
 from datetime import date
 from pathlib import Path
-from typing import NamedTuple
 
 from recsys.config.catalog import Catalog, CatalogFormat, Role, catalog_formats
 from recsys.config.formats import CANONICAL_FORMAT
 from recsys.errors import BadInput
 from recsys.ingest.header import find_columns
+from recsys.ingest.prices import refuse_mixed_currencies
 from recsys.ingest.product_rows import RowReader
 from recsys.ingest.recognition import recognise
 from recsys.ingest.records import columns_of, read_records
 from recsys.ingest.set_aside import SetAside
 from recsys.money import to_amount
 from recsys.places import Place
+from recsys.serving.stock import Change
 
 _COLUMNS = {
     "id": ("id", "item_id", "sku", "variant_sku", "variant_id", "product_id"),
@@ -29,17 +31,13 @@ _STOCK: tuple[Role, ...] = ("available", "quantity")
 _PRICE: tuple[Role, ...] = ("price", "sale_price")
 
 
-class StockLine(NamedTuple):
-    """An empty cell is None, and so is all that a broken row says."""
-
-    in_stock: bool | None
-    price: float | None
-
-
 def read_stock(
-    path: Place, name: str, settings: Catalog, day: date, set_aside: list[SetAside]
-) -> tuple[dict[str, StockLine], int]:
-    """By id, and the number of rows. An id on several rows, as for several warehouses, is in stock if one says so."""
+    path: Place, name: str, settings: Catalog, day: date, currencies: Iterable[str], set_aside: list[SetAside]
+) -> tuple[dict[str, Change], int]:
+    """By id, and the number of rows. An id on several rows, as for several warehouses, is in stock if one says so.
+
+    `currencies` are the catalogue's. A broken row changes nothing.
+    """
     plain = CatalogFormat.model_validate({"columns": _COLUMNS | settings.columns})
     formats = catalog_formats() | {CANONICAL_FORMAT: plain}
     ids, telling = (
@@ -64,15 +62,17 @@ def read_stock(
         for record in records.values()
         for column in id_columns[: 1 if mapping is plain else None]
     )
-    lines = dict.fromkeys(filter(None, named), StockLine(None, None))
+    lines = dict.fromkeys(filter(None, named), Change(None, None))
     untitled = mapping.model_copy(
         update={"columns": mapping.columns | {"title": mapping.columns["id"]}, "attributes": {}}
     )
-    for row in RowReader(settings, untitled, name, Path(), day, set()).read(records.items(), set_aside):
+    own_currencies: set[str] = set()
+    for row in RowReader(settings, untitled, name, Path(), day, own_currencies).read(records.items(), set_aside):
         is_stated = mapping is not plain or any(map(records[row.where].get, stock_columns))
         for item_id in (row.id, *row.variant_ids) if row.is_offer else ():
-            earlier = lines.get(item_id, StockLine(None, None))
+            earlier = lines.get(item_id, Change(None, None))
             in_stock = (row.available or bool(earlier.in_stock)) if is_stated else earlier.in_stock
             prices = filter(None, (to_amount(row.price), earlier.price))
-            lines[item_id] = StockLine(in_stock, min(prices, default=None))
+            lines[item_id] = Change(in_stock, min(prices, default=None))
+    refuse_mixed_currencies({*own_currencies, *currencies}, f"{name} and the catalogue")
     return lines, rows

@@ -8,6 +8,7 @@ from recsys.evaluation.gate import too_much_sold_out
 from recsys.ingest import files, set_aside
 from recsys.ingest.stock_files import read_stock
 from recsys.pipeline.dates import today
+from recsys.pipeline.table import PIPELINES
 from recsys.places import Place
 from recsys.serving import stock
 from recsys.serving.connect import open_store
@@ -25,9 +26,11 @@ def apply_files(file: ConfigFile, paths: list[Place], is_snapshot: bool, is_forc
         if not known:
             raise BadInput("nothing is published yet, so no product is known. Run `recsys run` first.")
         ids, rows, unknown, reasons = stock.known_ids(known), 0, 0, Counter[str]()
+        newest = max((own for name in PIPELINES for own in store.versions(name)), key=lambda own: own.date)
+        currencies = newest.origin.currencies
         for path in paths:
             name, broken = files.shown_name(file.folder, path), list[set_aside.SetAside]()
-            lines, read = read_stock(path, name, settings, today(config.shop), broken)
+            lines, read = read_stock(path, name, settings, today(config.shop), currencies, broken)
             if is_snapshot and not read:
                 raise BadInput(
                     f"{name}: a snapshot with no rows would sell out the shop. Check the export that wrote it."
@@ -40,7 +43,7 @@ def apply_files(file: ConfigFile, paths: list[Place], is_snapshot: bool, is_forc
                     f'{name}: {len(strangers):,} of {len(lines):,} ids are unknown, such as "{strangers[0]}"; '
                     f'catalogue ids look like "{min(known)}". Use the same ids, or set availability.columns.id.'
                 )
-            stocks = stock.after_file(stocks, {i: stock.Change(*line) for i, line in lines.items()}, is_snapshot)
+            stocks = stock.after_file(stocks, lines, is_snapshot)
             rows, unknown, reasons = rows + read, unknown + len(strangers), reasons + own
         before, after = map(stock.count_available, (known, stocks))
         if not is_forced and (objection := too_much_sold_out(config.gate, after, before, _ENOUGH_TO_JUDGE)):

@@ -69,7 +69,7 @@ CATALOG = Step(
         ),
         "limits.max_set_aside",
     ),
-    version=2,
+    version=3,
     fingerprint="catalog:fingerprint",
 )
 MODEL_CATALOG = Step(

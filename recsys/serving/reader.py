@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from recsys.errors import BadInput
 from recsys.money import total
-from recsys.serving.records import Assortment, Listing, Pointer, Spare, State, Version
+from recsys.serving.records import PINNED, Alternative, Assortment, Listing, Origin, Pointer, Spare, State, Version
 from recsys.serving.store import Store
 
 
@@ -48,15 +48,22 @@ def _repaired(room: Assortment, states: Mapping[str, State], page: str) -> Assor
     return replace(room, items=items, price=total(prices), prices=prices, spares=[own[1:] for own in choices])
 
 
-def _current(listing: Listing, states: Mapping[str, State], keep: int | None) -> Listing:
+def _offered(found: list[Alternative], states: Mapping[str, State], max_per_brand: int | None) -> Iterator[Alternative]:
+    """A product that is back in stock may push a later one of its brand out."""
+    brands: dict[str, int] = {}
+    for other in found:
+        if other.other_id not in states or states[other.other_id].available:
+            brands[other.brand] = count = brands.get(other.brand, 0) + 1
+            if not other.brand or other.reason == PINNED or count <= (max_per_brand or count):
+                yield other
+
+
+def _current(listing: Listing, states: Mapping[str, State], origin: Origin) -> Listing:
     """An unavailable product keeps its own page."""
-    offered = (
-        found for found in listing.alternatives if found.other_id not in states or states[found.other_id].available
-    )
     return replace(
         listing,
         price=states[listing.item_id].price if listing.item_id in states else listing.price,
-        alternatives=list(islice(offered, keep)),
+        alternatives=list(islice(_offered(listing.alternatives, states, origin.max_per_brand), origin.keep)),
         assortments=list(filter(None, (_repaired(room, states, listing.item_id) for room in listing.assortments))),
     )
 
@@ -78,14 +85,14 @@ class LiveReader:
         named = {item_id, *(found.other_id for found in listing.alternatives)}
         for room in listing.assortments:
             named.update(room.items, (spare.item_id for spares in room.spares for spare in spares))
-        return _current(listing, self._store.states(list(named)), self.version.origin.keep)
+        return _current(listing, self._store.states(list(named)), self.version.origin)
 
     def listings(self) -> Iterator[Listing]:
         return self._listings(self._store.states())
 
     def _listings(self, states: Mapping[str, State]) -> Iterator[Listing]:
         stored = self._store.listings(self.version.pipeline, self.version.id)
-        return (_current(found, states, self.version.origin.keep) for found in stored if found.variant_of is None)
+        return (_current(found, states, self.version.origin) for found in stored if found.variant_of is None)
 
     def assortments(self) -> Iterator[Assortment]:
         """Each assortment once, though a seed pair's may show on both of its pages. None holds an unavailable seed."""

@@ -5,11 +5,16 @@ from typing import Any, NamedTuple
 
 from msgspec import Struct, json
 
+PINNED = "chosen by the shop"
 
-class Alternative(Struct, frozen=True, gc=False):
+
+class Alternative(Struct, frozen=True, gc=False, omit_defaults=True):
+    """`brand` is stored only where a list may hold just so many of one."""
+
     other_id: str
     score: float
     reason: str
+    brand: str = ""
 
 
 class Spare(Struct, frozen=True, gc=False):
@@ -87,7 +92,8 @@ class Stock(Struct, frozen=True):
 class Origin(Struct, frozen=True):
     """How a version was made. Its `bundle` artefact scores as its listings were, and `evaluation` has its report.
 
-    `rules` is a hash of the merchandiser's. A page shows `keep` alternatives at most; the rest stand by.
+    `rules` is a hash of the merchandiser's. A page shows `keep` alternatives at most, and `max_per_brand` of one
+    brand; the rest stand by. `currencies` are the ways in which the catalogue writes its own.
     """
 
     recipe: str
@@ -97,6 +103,8 @@ class Origin(Struct, frozen=True):
     variant: str | None = None
     rules: str = ""
     keep: int | None = None
+    max_per_brand: int | None = None
+    currencies: tuple[str, ...] = ()
 
 
 class Version(Struct, frozen=True):

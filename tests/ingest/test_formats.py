@@ -80,6 +80,26 @@ def test_groups_of_unrelated_products_are_never_folded_unasked(tmp_path):
     assert len(read(tmp_path, text, variants="fold").catalog) == 1
 
 
+def test_a_variants_id_excludes_its_product(tmp_path):
+    assert read(tmp_path, VARIANTS, exclude=["a2", "c"]).catalog.id.tolist() == ["B", "d"]
+
+
+def test_a_feed_may_repeat_a_column_of_photos_and_open_a_title_with_a_quotation(tmp_path):
+    feed = "id\ttitle\timage_link\tadditional_image_link\tadditional_image_link\tdescription\n"
+    feed += '1\t"Oslo" sofa, 80"\ta.jpg\t\tc.jpg\t"Two\n""real"" lines"\n2\t"Rug"\td.jpg\te.jpg\tf.jpg\t\n'
+    catalog = read(tmp_path, feed, format="google").catalog
+    assert catalog[["title", "description"]].values.tolist() == [['"Oslo" sofa, 80"', 'Two "real" lines'], ["Rug", ""]]
+    assert [[path[-5] for path in own] for own in catalog.images] == [[*"ac"], [*"def"]]
+
+
+def test_json_may_give_photos_and_prices_as_objects(tmp_path):
+    images = [{"src": "https://shop.example/a.jpg", "width": 9}, {"src": "https://shop.example/b.jpg"}]
+    product = {"id": 1, "title": "Rug", "images": images, "price": {"amount": 12.5, "currency": "eur"}}
+    reading = read(tmp_path, json.dumps(product), "p.jsonl")
+    assert reading.catalog.images[0] == [image["src"] for image in images]
+    assert (offers(reading), reading.currencies) == ({"1": (12.5, True)}, ["EUR"])
+
+
 def test_a_repeated_id_merges_its_categories(tmp_path):
     reading = read(tmp_path, "id,title,category\n1,Stool,Bar > Stools\n1,Stool,Kitchen|Bar > Stools\n")
     assert (reading.catalog.categories[0], reading.repeats) == (["Bar > Stools", "Kitchen"], 1)

@@ -7,10 +7,11 @@ import pytest
 
 from tests.shops import Shop
 
-EXPORTS = Path(os.environ.get("RECSYS_SAMPLES", Path(__file__).parents[3] / "shared/data")) / "merchant-exports"
+SAMPLES = Path(os.environ.get("RECSYS_SAMPLES", Path(__file__).parents[3] / "shared/data"))
+EXPORTS = SAMPLES / "merchant-exports"
+pytestmark = pytest.mark.skipif(not EXPORTS.is_dir(), reason="the sample exports are absent")
 
 
-@pytest.mark.skipif(not EXPORTS.is_dir(), reason="the sample exports are absent")
 @pytest.mark.parametrize(
     ("name", "rows", "products"),
     [
@@ -28,3 +29,34 @@ def test_each_export_has_its_true_number_of_products(tmp_path, name, rows, produ
     shop = Shop(tmp_path)
     assert f"{products:,} products from {rows:,} rows" in shop.run("init", "--catalog", EXPORTS / name).stderr
     assert len(shop.export("catalog")) == products
+
+
+REES46 = '["timestamp","event","item_id","category_id","category","brand","price","user_id","session_id"]'
+
+
+@pytest.mark.parametrize(
+    ("name", "answers", "rows", "events"),
+    [
+        ("clickstream-samples/rees46-2019-oct.csv", [], 5019, 5016),
+        ("clickstream-samples/rees46-2019-nov-no-header.csv", [f"header={REES46}"], 683, 683),
+        (
+            "clickstream-samples/diginetica-train-item-views.csv",
+            ["event=view"],
+            12391,
+            10192,
+        ),  # a date alone makes repeats equal
+        ("clickstream-samples/retailrocket-events.csv", [], 100, 100),
+        (
+            "clickstream-samples/yoochoose-clicks.dat",
+            ['header=["session_id","timestamp","item_id","category"]', "event=view"],
+            1000,
+            1000,
+        ),
+        ("online-retail/by-day", [], 541909, 520757),
+    ],
+)
+def test_each_log_has_its_true_number_of_events(tmp_path, name, answers, rows, events):
+    shop = Shop(tmp_path)
+    shop.run("init", "--events", SAMPLES / name, *(f"--set=events.{answer}" for answer in answers))
+    assert f"{events:,} events from {rows:,} rows" in shop.run("export", "events", "--out", "events.csv").stderr
+    assert len(shop.table("events.csv")) == events

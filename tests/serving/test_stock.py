@@ -63,7 +63,7 @@ def test_no_file_brings_back_what_is_blocked_or_has_left_the_catalogue():
 def test_a_file_says_only_what_its_cells_do(tmp_path):
     def read(text):
         (tmp_path / "s.csv").write_text(text)
-        return read_stock(tmp_path / "s.csv", "s.csv", Catalog(), date(2024, 1, 1), broken)
+        return read_stock(tmp_path / "s.csv", "s.csv", Catalog(), date(2024, 1, 1), ["EUR"], broken)
 
     broken = []
     lines, rows = read("Stock of May\nSKU;Stock;Price\na;0;\na;3;1,50\nb;;2\nc;out of stock;\nd;soon;9\n")
@@ -72,5 +72,8 @@ def test_a_file_says_only_what_its_cells_do(tmp_path):
     assert read("id,available,price\na,no,ask\n")[0] == {"a": (False, None)}
     magento = "sku,name,attribute_set_code,price,special_price,is_in_stock,qty\na,Hat,Top,100,60,1,0\n"
     assert read(magento)[0] == {"a": (True, 60)}
+    assert read("id,price\na,5 €\n")[0] == {"a": (None, 5)}
+    with pytest.raises(BadInput, match=r"s\.csv and the catalogue: prices mix currencies \(EUR, USD\)"):
+        read("id,price\na,5 USD\n")
     with pytest.raises(BadInput, match="missing column"):
         read("sku,colour\na,red\n")

@@ -2,6 +2,7 @@
 
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 from uuid import uuid4
 
@@ -170,6 +171,17 @@ def test_what_is_unavailable_stays_out_through_a_rollback_until_it_is_back(store
     assert [listing.alternatives for listing in (reader.listing("1"), *reader.listings())] == [[]] * 4
     store.write_stocks([stock("lamp")])
     assert shown(store) == "lamp"
+
+
+def test_a_product_that_is_back_never_takes_its_brand_past_the_limit(store):
+    found = [Alternative(name, 0.5, "why", brand) for name, brand in zip("abcd", ["x", "x", "", ""], strict=True)]
+    origin = Origin("paper", "m/1", "b/1", "e/1", max_per_brand=1)
+    listings = [Listing("0", "title", None, found)]
+    version = publishing.load(store, replace(draft(1), origin=origin, listings=lambda: listings))
+    publishing.go_live(store, version, lambda live: [])
+    for in_stock, expected in ((False, "bcd"), (True, "acd")):
+        store.write_stocks([stock("a", in_stock)])
+        assert "".join(own.other_id for own in LiveReader(store, PIPELINE).listing("0").alternatives) == expected
 
 
 def remove_expired(store, before=None):

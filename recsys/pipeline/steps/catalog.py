@@ -94,7 +94,7 @@ def ingest(task: Task) -> Outcome:
     if catalog.empty:
         raise BadInput(f"{name}: no products. Check catalog.path, and the export that wrote the file.")
     catalog.to_parquet(task.output / _FILE)
-    return Outcome(f"{reading.describe()}{aside}")
+    return Outcome(f"{reading.describe()}{aside}", {"currencies": reading.currencies})
 
 
 def as_of_model_date(task: Task) -> Outcome:

@@ -1,6 +1,7 @@
 """The events step. Each file is tallied once and each day is stored once, so a refresh reads only what changed."""
 
 from collections import Counter, defaultdict
+from collections.abc import Set
 from datetime import timedelta
 from itertools import compress
 from typing import Any
@@ -14,6 +15,7 @@ from recsys.pipeline.event_days import DAY_COUNTS
 from recsys.pipeline.event_files import SourceFile, source_files
 from recsys.pipeline.table import EVENT_DAYS
 from recsys.pipeline.task import Outcome, Task
+from recsys.places import written_at
 from recsys.progress import log
 from recsys.spreadsheet import write_csv
 
@@ -53,7 +55,7 @@ def ingest(task: Task) -> Outcome:
         day_ids = _day_ids(task, whole)
         days = {day: found for day, day_id in day_ids.items() if (found := task.artefacts.find(day_id))}
         missing = {day: day_id for day, day_id in day_ids.items() if day not in days}
-        stored_before = {day.name[:10] for day in (task.artefacts.root / EVENT_DAYS).glob("*")} if missing else set()
+        stored_before = _as_last_stored(task, missing.keys())
         holders = [file for file, tally in whole.items() if missing.keys() & tally.facts["days"].keys()]
         days |= reader.store_days(holders, missing)
 
@@ -75,8 +77,9 @@ def ingest(task: Task) -> Outcome:
     kept = sum(sum(day["events"].values()) for day in facts.values())
     counts = {count: sum(day[count] for day in facts.values()) for count in DAY_COUNTS}
     log(f"read {len(missing):,} new or changed days from {len(holders):,} of {len(files):,} files")
-    if late := len(missing.keys() & stored_before):
-        log(f"{late:,} days that were stored before have late or changed rows")
+    if stored_before:
+        late = sum(max(0, _rows(days[day]) - _rows(before)) for day, before in stored_before.items())
+        log(f"{len(stored_before):,} days that were stored before have changed, and gained {late:,} late rows")
     dropped = {"duplicates": counts["duplicates"], f"in {counts['bot_sessions']:,} bot sessions": counts["bots"]}
     left_out = {reason: rows for reason, rows in (dropped | problems).items() if rows}
     rows = kept + sum(left_out.values())
@@ -85,6 +88,16 @@ def ingest(task: Task) -> Outcome:
     summary += f"; set aside rows: {set_aside.describe(left_out)}" if left_out else ""
     summary += f"; broken ones are listed in {set_aside.FILE}" if problems.keys() - set_aside.LEFT_OUT else ""
     return Outcome(summary, {"days": facts, "is_pruned": bool(pruned), "set_aside": left_out})
+
+
+def _as_last_stored(task: Task, days: Set[str]) -> dict[str, Artefact]:
+    stored = [own for own in (task.artefacts.root / EVENT_DAYS).glob("*") if own.name[:10] in days] if days else []
+    found = (task.artefacts.find(f"{EVENT_DAYS}/{own.name}") for own in sorted(stored, key=written_at))
+    return {artefact.place.name[:10]: artefact for artefact in found if artefact}
+
+
+def _rows(day: Artefact) -> int:
+    return sum(day.facts["events"].values()) + day.facts["duplicates"] + day.facts["bots"]
 
 
 def _day_ids(task: Task, tallies: dict[SourceFile, Artefact]) -> dict[str, str]:

@@ -47,7 +47,9 @@ def alternatives(task: Task) -> Outcome:
 
     model, bundle, evaluation = (task.inputs[name] for name in ("ranker", "embeddings", "evaluate"))
     settings, rules = task.config.alternatives, digest(task.config.rules.model_dump(mode="json"))
-    origin = Origin(settings.recipe, model.id, bundle.id, evaluation.id, rules=rules, keep=settings.keep)
+    origin = Origin(
+        settings.recipe, model.id, bundle.id, evaluation.id, None, rules, settings.keep, task.config.rules.max_per_brand
+    )
     return _publish(task, catalog, merchandiser.withheld, origin, main_metric(evaluation.facts), listing)
 
 
@@ -121,6 +123,7 @@ def _publish(
                 yield from (Listing(variant_id, "", None, variant_of=item_id) for variant_id in variant_ids)
 
     evaluation = task.inputs["evaluate"]
+    origin = replace(origin, currencies=tuple(task.inputs["catalog"].facts["currencies"]))
     log(f"report: {evaluation.place / markdown.FILE}")
     days = days_before(task.inputs["events"], task.date, task.config.signals.history_days)
     events_by_day = {day.date: sum(day.events.values()) for day in days}
