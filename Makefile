@@ -19,6 +19,7 @@ test: lint services
 
 services: install
 	sh scripts/install-container-linters.sh
+	sh scripts/install-chromium.sh
 	$(BIN)/python -m scripts.services start
 
 stop-services:

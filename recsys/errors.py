@@ -16,6 +16,18 @@ class BadInput(Failure):
     exit_code = 2
 
 
+class UnknownItem(BadInput):
+    """The live version has no product of that id."""
+
+
+class NotLive(BadInput):
+    """No version has been published yet."""
+
+
+class StoreDown(Failure):
+    """The store cannot be reached, or cannot be read."""
+
+
 class Refused(Failure):
     """A version was not fit to go live."""
 

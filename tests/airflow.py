@@ -99,6 +99,10 @@ class Airflow(ExitStack):
         assert answer.is_success, answer.text
         return answer.json()
 
+    def as_a_browser(self, path):
+        """With the UI's cookie, and no other credential."""
+        return httpx.get(self.address + path, cookies={"_token": self._token()}, timeout=120, trust_env=False)
+
     def dag_ids(self):
         assert self.ask("GET", "importErrors")["import_errors"] == []
         return {dag["dag_id"] for dag in self.ask("GET", "dags")["dags"]}

@@ -30,7 +30,7 @@ def bundle(products, recipe, rooms=LIVING, categories=None, baskets=(), unavaila
     table = pd.DataFrame({"id": ids, "title": ids, "category": categories or "", "crowding": 0.0})
     table["price"] = [NO_PRICE if price is None else round(price * UNITS) for _, price in products.values()]
     table["variant_ids"] = [[f"{title}, small"] for title in ids]
-    table["can_be_shown"] = True
+    table[["can_be_shown", "hidden", "photo"]] = True, False, ""
     table["is_candidate"] = ~table.id.isin(unavailable)
     table["group"] = variant_groups(table.id.map({i: group[0] for group in variants for i in group}).fillna(""))
     kinds = pd.DataFrame({name: assign_kinds(room, ids, table.category) for name, room in rooms.items()}, table.index)

@@ -67,3 +67,12 @@ def steps_that_ran(log):
         "recent_pairs",
         "publish",
     }
+
+
+def report_path(log):
+    """The last report that a run's log names."""
+    return Path(log.rpartition(" report: ")[2].splitlines()[0])
+
+
+def report_of(log):
+    return report_path(log).read_text()

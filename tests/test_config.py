@@ -36,6 +36,17 @@ def test_overrides_take_toml_values_and_bare_text(tmp_path):
     assert config.catalog.path == "2024"
 
 
+def test_an_arm_changes_only_what_it_names_and_drops_another_recipes_cut_off(tmp_path):
+    text = "[alternatives]\nkeep = 7\nmin_score = 0.1\nlearned.passes = 3\n"
+    text += '[experiments.alternatives]\narm = "b"\nsettings = { recipe = "paper", learned.batch = 9 }'
+    config = load(tmp_path, text)
+    own = config.for_arm("alternatives", "b").alternatives
+    assert (own.recipe, own.keep, own.min_score, own.learned.passes, own.learned.batch) == ("paper", 7, None, 3, 9)
+    assert (config.arms("alternatives"), config.arms("assortments")) == (["main", "b"], ["main"])
+    with pytest.raises(BadInput, match='has no arm "b"'):
+        load(tmp_path, text, "experiments.alternatives.enabled=false").for_arm("alternatives", "b")
+
+
 def test_a_preset_can_be_changed_in_part(tmp_path):
     room = load(tmp_path, CATALOG + '[rooms.den]\npreset = "living_room"\nverticals.chair.max = 3').rooms["den"]
     assert len(room.verticals) == 7
@@ -56,7 +67,9 @@ def test_a_preset_can_be_changed_in_part(tmp_path):
         (CATALOG + "[assortments]\nbasket_size = [9, 3]", "smallest, largest"),
         (CATALOG + '[shop]\ntimezone = "Mars"', "no time zone"),
         ("format = 2\n" + CATALOG, "format"),
-        ("", "catalog.path is missing"),
+        ('[experiments.alternatives]\narm = "main"', "choose another name"),
+        ('[experiments.alternatives]\narm = "b"\nsettings.kep = 1', r'alternatives.settings.kep. Did you mean "keep"'),
+        ('[experiments.assortments]\narm = "b"\nlog = {path = "x", evnt = 1}', 'Did you mean "event"'),
         ("[catalog", "TOML"),
     ],
 )
@@ -70,7 +83,7 @@ def test_the_manual_lists_exactly_the_settings_that_exist():
         for name, field in model.model_fields.items():
             if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
                 yield from keys(field.annotation, f"{prefix}{name}.")
-            elif name not in ("events", "rooms"):
+            elif name not in ("events", "rooms", "experiments"):
                 yield prefix + name
 
     manual = (Path(__file__).parents[1] / "docs/configuration.md").read_text().partition("## Rooms")[0]

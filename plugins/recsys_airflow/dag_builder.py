@@ -1,43 +1,27 @@
 """Builds the DAGs: a refresh for each pipeline from the table of steps, stock, a rollback, retention and an alert."""
 
-import os
 from collections.abc import Callable
 from datetime import UTC, datetime, time, timedelta
-from pathlib import Path
 from typing import Any
 
 from airflow.sdk import DAG, Asset, CronDataIntervalTimetable, Param
 
-from recsys.config.load import ConfigFile
+from recsys.config.experiments import MAIN_ARM
 from recsys.config.settings import Config
-from recsys.errors import BadInput
-from recsys.pipeline.table import PIPELINES, PUBLISH
+from recsys.pipeline.table import PIPELINES, PUBLISH, differing_steps
 from recsys_airflow.events_sensor import EventsSensor
-from recsys_airflow.step_operator import StepOperator
+from recsys_airflow.shops import configured_shops, dag_id_of
+from recsys_airflow.step_operator import PublishOperator, StepOperator
 from recsys_airflow.store_operators import AvailabilityOperator, FreshnessOperator, RetentionOperator, RollbackOperator
-
-CONFIG_VARIABLE = "RECSYS_CONFIG"
 
 
 def for_each_shop(build: Callable[[str, Config, str | None], DAG | None], doc: str | None) -> list[DAG]:
-    """One DAG for each config file that the environment names."""
-    paths = [Path(path).absolute() for path in os.environ.get(CONFIG_VARIABLE, "").split(os.pathsep) if path]
-    if not paths:
-        raise BadInput(f"{CONFIG_VARIABLE} is not set. Set it to the path of recsys.toml wherever Airflow runs.")
-    shops: dict[str, tuple[str, Config]] = {}
-    for path in paths:
-        config = ConfigFile(path).load()
-        if (name := config.shop.name) in shops:
-            raise BadInput(
-                f'{shops[name][0]} and {path} both describe the shop "{name}". Set another shop.name in one.'
-            )
-        shops[name] = str(path), config
-    return [dag for path, config in shops.values() if (dag := build(path, config, doc)) is not None]
+    return [dag for path, config in configured_shops().items() if (dag := build(path, config, doc)) is not None]
 
 
 def _dag(config: Config, name: str, doc: str | None, **options: Any) -> DAG:
     return DAG(
-        f"{config.shop.name}_{name}",
+        dag_id_of(config, name),
         doc_md=doc,
         start_date=datetime.combine(config.airflow.start_date, time(), UTC),
         catchup=False,
@@ -52,6 +36,7 @@ def _dag(config: Config, name: str, doc: str | None, **options: Any) -> DAG:
 
 
 def refresh_dag(pipeline: str, path: str, config: Config, doc: str | None) -> DAG:
+    """The arm of an A/B test has tasks of its own only for the steps that it cannot share with the main one."""
     params = {
         "date": Param(
             None,
@@ -75,16 +60,24 @@ def refresh_dag(pipeline: str, path: str, config: Config, doc: str | None) -> DA
             config_path=path,
             doc_md="Waits for the events of the day before the run's date, and goes on without them at the deadline.",
         )
-        for step in PIPELINES[pipeline].values():
-            task = StepOperator(
-                task_id=step.name,
-                config_path=path,
-                pipeline=pipeline,
-                doc_md=f"{step.doc} Needs: {'gpu' if step.uses_gpu(config) else step.resource}.",
-                outlets=[Asset(f"{dag.dag_id}_version")] if step.name == PUBLISH else [],
-                **{key: value for key, value in on_gpu.items() if value and step.uses_gpu(config)},
-            )
-            task.set_upstream([dag.get_task(name) for name in step.inputs] or wait)
+        shared: dict[str, str] = {}
+        for arm in config.arms(pipeline):
+            own = config.for_arm(pipeline, arm)
+            steps = differing_steps(pipeline, config, own) if shared else list(PIPELINES[pipeline].values())
+            task_ids = shared | {step.name: f"{arm}.{step.name}" if shared else step.name for step in steps}
+            for step in steps:
+                task = (PublishOperator if step.name == PUBLISH else StepOperator)(
+                    task_id=task_ids[step.name],
+                    config_path=path,
+                    pipeline=pipeline,
+                    arm=arm,
+                    input_tasks={name: task_ids[name] for name in step.inputs},
+                    doc_md=f"{step.doc} Needs: {'gpu' if step.uses_gpu(own) else step.resource}.",
+                    outlets=[Asset(f"{dag.dag_id}_version")] if step.name == PUBLISH else [],
+                    **{key: value for key, value in on_gpu.items() if value and step.uses_gpu(own)},
+                )
+                task.set_upstream([dag.get_task(task_ids[name]) for name in step.inputs] or wait)
+            shared = shared or task_ids
     return dag
 
 
@@ -101,6 +94,7 @@ def rollback_dag(path: str, config: Config, doc: str | None) -> DAG:
     params = {
         "pipeline": Param(next(iter(PIPELINES)), enum=list(PIPELINES)),
         "action": Param("rollback", enum=["rollback", "release"]),
+        "arm": Param(MAIN_ARM, type="string", description="Of an A/B test."),
         "to": Param(
             None, type=["null", "string"], description="A version's id. If empty, the one that was live before."
         ),

@@ -15,7 +15,9 @@ class RollbackOperator(CommandOperator):
     def work(self, config: Config, context: Context) -> None:
         params = context["params"]
         target = [f"--to={params['to']}"] if params.get("to") and params["action"] == "rollback" else []
-        self.log.info("%s", self.ask_store(config, params["action"], params["pipeline"], *target))
+        self.log.info(
+            "%s", self.ask_store(config, params["action"], params["pipeline"], f"--arm={params['arm']}", *target)
+        )
 
 
 class AvailabilityOperator(CommandOperator):
@@ -32,11 +34,11 @@ class RetentionOperator(CommandOperator):
 
 
 class FreshnessOperator(CommandOperator):
-    """Fails if the live version of the pipeline that `task_id` names is too old."""
+    """Fails if a live version of the pipeline that `task_id` names is too old."""
 
     def work(self, config: Config, context: Context) -> None:
         versions = json.loads(self.ask_store(config, "versions", "--json"))
-        for live in (version for version in versions if version["live"] and version["pipeline"] == self.task_id):
+        for live in (version for version in versions if version["arms"] and version["pipeline"] == self.task_id):
             age = (today(config.shop) - date.fromisoformat(live["date"])).days
             if age > config.airflow.stale_after_days:
                 cause = (

@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import lightgbm
 import numpy as np
@@ -75,6 +75,7 @@ class Ranker:
     trust: float
     calibration: Line
     cut_offs: CutOffs
+    validation_losses: Sequence[float] = ()
 
     def log_odds(self, features: pd.DataFrame) -> np.ndarray:
         """A signal that the trees learned with and that is now absent, such as photos, counts as missing."""
@@ -111,17 +112,19 @@ def train(sources: Sequence[Signal], links: Links, max_trees: int, seed: int) ->
         features = examples.drop(columns=["anchor", "is_linked", "label", "weight"])
         return lightgbm.Dataset(features, examples.label, weight=examples.weight, init_score=prior(_likeness(features)))
 
+    history: dict[str, Any] = {}
     trees = lightgbm.train(
         _TREES | {"seed": seed},
         dataset(training),
         max_trees,
         valid_sets=[dataset(validation)],
-        callbacks=[lightgbm.early_stopping(30, verbose=False)],
+        callbacks=[lightgbm.early_stopping(30, verbose=False), lightgbm.record_evaluation(history)],
     )
     trust = min(1, max(np.mean(links.degrees > 0).item() / _TRUSTED_SHARE, links.evidence.nnz / 2 / _TRUSTED_LINKS))
     raw = Ranker(prior, trees, trust, Line(1, 0), CutOffs(0, 0)).log_odds(validation)
     calibration = Line.fit(raw, validation)
-    return Ranker(prior, trees, trust, calibration, _cut_offs(validation.assign(chance=expit(calibration(raw)))))
+    cut_offs = _cut_offs(validation.assign(chance=expit(calibration(raw))))
+    return Ranker(prior, trees, trust, calibration, cut_offs, history["valid_0"]["binary_logloss"])
 
 
 def _likeness(features: pd.DataFrame) -> np.ndarray:

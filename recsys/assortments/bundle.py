@@ -16,7 +16,7 @@ from recsys.assortments.layout import Pool
 from recsys.assortments.problem import Scorer
 from recsys.assortments.styles import Styles
 from recsys.config.rooms import Room
-from recsys.errors import BadInput
+from recsys.errors import UnknownItem
 from recsys.ingest.catalog import product_of
 from recsys.money import NO_PRICE, UNITS, to_amount
 from recsys.serving.records import State
@@ -27,6 +27,8 @@ PRODUCT_COLUMNS = [
     "title",
     "price",
     "category",
+    "photo",
+    "hidden",
     "group",
     "can_be_shown",
     "is_candidate",
@@ -124,7 +126,7 @@ class Bundle:
         try:
             return [self._row_of[item_id] for item_id in item_ids]
         except KeyError as unknown:
-            raise BadInput(
+            raise UnknownItem(
                 f'unknown item "{unknown.args[0]}": it is not in the live version\'s catalogue. '
                 "Check the id, or run `recsys run assortments` if the product is new."
             ) from None

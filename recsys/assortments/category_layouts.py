@@ -9,7 +9,7 @@ from scipy import sparse
 
 from recsys.assortments.bundle import Bundle
 from recsys.assortments.cheapest import cheapest_filling
-from recsys.assortments.layout import Layout, Slot
+from recsys.assortments.layout import Layout, Pool, Slot
 from recsys.assortments.problem import Brief
 from recsys.errors import BadInput, suggestion
 
@@ -35,6 +35,7 @@ class CategoryLayouts:
         self._categories = bundle.products.category.to_numpy()
         candidates = bundle.products[bundle.products.is_candidate]
         self._everything = bundle.pool(candidates.index.to_numpy())
+        self._nothing = bundle.pool(np.empty(0, np.int64))
         members = candidates[candidates.category != ""].groupby("category").groups
         self._pools = {category: bundle.pool(rows.to_numpy()) for category, rows in members.items()}
         self._names = list(self._pools)
@@ -44,6 +45,11 @@ class CategoryLayouts:
 
     def vertical(self, product: int) -> str | None:
         return self._categories[product] or None
+
+    def peers(self, product: int) -> Pool:
+        """The products that could take its place."""
+        category = self._categories[product]
+        return self._pools.get(category, self._nothing) if category else self._everything
 
     def layouts(self, brief: Brief, counts: Mapping[str, int], budgeted: bool) -> list[Layout]:
         """One product from each of the few categories that go with the seed's; without categories, any few."""
@@ -84,15 +90,13 @@ class CategoryLayouts:
             if len(found) == 1:
                 return found[0]
             if found:
-                raise BadInput(f'--count: "{name}" could be {" or ".join(found)}. Give the full category.')
+                raise BadInput(f'the category "{name}" could be {" or ".join(found)}. Give it in full.')
         hint = suggestion(name, self._names) if self._names else "Configure a room, or add categories."
-        raise BadInput(f'--count: there is no category "{name}". {hint[:300]}')
+        raise BadInput(f'there is no category "{name}". {hint[:300]}')
 
     def _asked_slot(self, category: str, count: int, seed: list[int], budgeted: bool) -> Slot:
         missing = count - int(np.sum(self._categories[seed] == category))
         stock = self._pools[category].stock(seed, budgeted)
         if not 0 <= missing <= stock:
-            raise BadInput(
-                f"--count: ask for {count - missing} to {count - missing + stock} of {category}, not {count}."
-            )
+            raise BadInput(f"ask for {count - missing} to {count - missing + stock} of {category}, not {count}.")
         return Slot(category, self._pools[category], missing, missing)

@@ -10,7 +10,7 @@ from recsys.assortments import greedy, knapsack, swaps
 from recsys.assortments.bundle import Bundle
 from recsys.assortments.category_layouts import CategoryLayouts
 from recsys.assortments.distance import Distance
-from recsys.assortments.layout import Pool
+from recsys.assortments.layout import Pool, Slot
 from recsys.assortments.posing import avoiding, pose
 from recsys.assortments.problem import Brief, Optimiser, Scorer
 from recsys.assortments.room_layouts import RoomLayouts
@@ -73,6 +73,26 @@ class Composer:
         [brief] = self.briefs([list(dict.fromkeys(seed))], style)
         return self.finish(self.draft(brief, room, budget, counts), style=style)
 
+    def swap(
+        self,
+        kept: list[int],
+        piece: int,
+        room: str | None = None,
+        budget: int | None = None,
+        skipped: Sequence[int] = (),
+        style: Style | None = None,
+        spares: int = 0,
+    ) -> Assortment:
+        """`kept` as the seed, and what suits it best in place of `piece`. The next best are that product's `spares`."""
+        bundle, plan, [brief] = self.bundle, self._plan([*kept, piece], room), self.briefs([kept], style)
+        peers = plan.peers(piece).products
+        pool = bundle.pool(peers[~np.isin(bundle.groups[peers], bundle.groups[[piece, *skipped]])])
+        if not pool.stock(kept, budget is not None):
+            raise BadInput(f'nothing else on offer can replace "{bundle.ids[piece]}".')
+        [problem] = pose(brief, [[Slot(plan.vertical(piece) or "", pool, 1, 1)]], budget, bundle.ids)
+        best = int(brief.shortlists.best(pool, problem.barred, problem.cap(0), 1)[0])
+        return self.finish(Draft(brief, plan, budget, {best: pool}, self._score([*kept, best])), None, style, spares)
+
     def briefs(self, seeds: Sequence[list[int]], style: Style | None = None) -> Iterator[Brief]:
         """Many seeds at once, since one matrix product is much quicker than many."""
         bundle, size = self.bundle, max(1, _FITS_PER_BLOCK // len(self._crowding))
@@ -110,11 +130,13 @@ class Composer:
             drafts.append((completeness, Draft(brief, plan, budget, pieces, self._score([*brief.seed, *pieces]))))
         return max(drafts, key=lambda ranked: (ranked[0], ranked[1].score))[1]
 
-    def finish(self, draft: Draft, reason: str | None = None, style: Style | None = None) -> Assortment:
+    def finish(
+        self, draft: Draft, reason: str | None = None, style: Style | None = None, spares: int | None = None
+    ) -> Assortment:
         bundle, products = self.bundle, draft.products
         prices = bundle.prices[products].tolist()
         slack = None if draft.budget is None else draft.budget - sum(prices)
-        spares = find_spares(draft.brief, draft.pieces, slack, bundle.spares)
+        others = find_spares(draft.brief, draft.pieces, slack, bundle.spares if spares is None else spares)
         style = style or bundle.styles.of(products)
         return Assortment(
             seed=[bundle.ids[product] for product in draft.brief.seed],
@@ -124,7 +146,7 @@ class Composer:
             verticals=[draft.plan.vertical(product) for product in products],
             prices=[to_amount(price) for price in prices],
             spares=[
-                [Spare(bundle.ids[spare], to_amount(int(bundle.prices[spare]))) for spare in spares.get(product, ())]
+                [Spare(bundle.ids[spare], to_amount(int(bundle.prices[spare]))) for spare in others.get(product, ())]
                 for product in products
             ],
             room=draft.plan.name,

@@ -30,10 +30,16 @@ class RoomLayouts:
         parts = [self._pools[kind].products for kind in self.room.kinds(vertical)]
         return self._bundle.pool(np.sort(np.concatenate(parts)))
 
+    def peers(self, product: int) -> Pool:
+        """The products that could take its place."""
+        if self.vertical(product) is None:
+            raise BadInput(f'"{self._bundle.ids[product]}" has no place in {self.name}, so nothing can replace it.')
+        return self._pools[self._kinds[product]]
+
     def layouts(self, brief: Brief, counts: Mapping[str, int], budgeted: bool) -> list[Layout]:
         """One layout for each way to form the verticals that are sets, such as a sectional or a sofa and loveseat."""
         for name in counts.keys() - self.room.verticals.keys():
-            raise BadInput(f'--count: {self.name} has no vertical "{name}". {suggestion(name, self.room.verticals)}')
+            raise BadInput(f'{self.name} has no vertical "{name}". {suggestion(name, self.room.verticals)}')
         ways = [self._ways(name, brief, counts.get(name), budgeted) for name in self.room.verticals]
         return [list(chain(*choice)) for choice in product(*ways)]
 
@@ -43,7 +49,7 @@ class RoomLayouts:
         owned = Counter(self._kinds[product] for product in brief.seed if self.vertical(product) == name)
         own, forms = owned.total(), vertical.forms or [(name,)]
         if count is not None and any(n > count * max(form.count(kind) for form in forms) for kind, n in owned.items()):
-            raise BadInput(f"--count {name}={count}: the pieces given already hold more. Raise the count, or drop one.")
+            raise BadInput(f"the pieces given already hold more of {name} than {count}. Raise the count, or drop one.")
         priced = " with a price, as a budget requires" if budgeted else ""
         fix = f"Ask for fewer, or change rooms.{self.name}.verticals.{name}."
         if not vertical.forms:

@@ -12,7 +12,7 @@ from sklearn.preprocessing import normalize
 
 from recsys.assortments.compatibility import Signal
 from recsys.assortments.text_words import MAX_WORDS
-from recsys.assortments.verticals import NO_KIND, stem
+from recsys.assortments.verticals import stem
 from recsys.ingest.catalog import attribute_columns, joined_text
 from recsys.matrices import largest
 from recsys.money import NO_PRICE
@@ -50,11 +50,6 @@ class Traits:
     signals: dict[str, Signal]
     identity: sparse.csr_array
     types: np.ndarray
-
-
-def number_types(kinds: np.ndarray, categories: pd.Series) -> np.ndarray:
-    """A product's type is its kind in a room, or else its category."""
-    return pd.factorize(pd.Series(np.where(kinds == NO_KIND, categories, kinds)).replace("", None))[0]
 
 
 def read_texts(catalog: pd.DataFrame, kinds: Sequence[str], type_phrases: Iterable[str]) -> Texts:

@@ -5,6 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+import numpy as np
+import pandas as pd
+
 from recsys.config.rooms import Room
 from recsys.text import words
 
@@ -132,3 +135,16 @@ def assign_kinds(room: Room, titles: Sequence[str], categories: Sequence[str]) -
         if looser
         else kinds
     )
+
+
+def first_kinds(kinds: pd.DataFrame) -> np.ndarray:
+    """Each product's kind in the first room that has a place for it."""
+    kind = np.full(len(kinds), NO_KIND, object)
+    for _, in_room in kinds.items():
+        kind = np.where(kind == NO_KIND, in_room, kind)
+    return kind
+
+
+def number_types(kinds: np.ndarray, categories: pd.Series) -> np.ndarray:
+    """A product's type is its kind in a room, or else its category."""
+    return pd.factorize(pd.Series(np.where(kinds == NO_KIND, categories, kinds)).replace("", None))[0]

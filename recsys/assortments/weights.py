@@ -55,6 +55,7 @@ class Learned(NamedTuple):
     weights: dict[str, float]
     cases: int
     auc: float | None
+    losses: list[float]
 
 
 def draw_cases(members: sparse.csr_array, types: np.ndarray, rng: np.random.Generator) -> Cases:
@@ -95,15 +96,22 @@ def margins(cases: Cases, signals: Mapping[str, Signal]) -> np.ndarray:
     return np.column_stack(columns)
 
 
-def _fit(ahead: np.ndarray, evidence: np.ndarray, prior: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """Logistic regression, drawn towards the prior. So the prior fades as cases come, and with none it stands."""
+def _fit(
+    ahead: np.ndarray, evidence: np.ndarray, prior: np.ndarray, spread: np.ndarray
+) -> tuple[np.ndarray, list[float]]:
+    """Logistic regression, drawn towards the prior. So the prior fades as cases come, and with none it stands.
+
+    Returns the weights, and the loss for each case on the way there.
+    """
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         lead, departure = ahead @ weights, (weights - prior) / spread
         value = evidence @ np.logaddexp(0, -lead) + departure @ departure / 2
         return value, departure / spread - ahead.T @ (evidence * expit(-lead))
 
-    return minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(prior)).x
+    path = [prior]
+    best = minimize(loss, prior, jac=True, method="L-BFGS-B", bounds=[(0, None)] * len(prior), callback=path.append).x
+    return best, [float(loss(weights)[0] / evidence.sum()) for weights in path if evidence.sum()]
 
 
 def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) -> Learned:
@@ -122,7 +130,7 @@ def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) ->
             break
     all_ahead, all_evidence = np.vstack(ahead), np.concatenate(evidence)
     prior, spread = np.array([PRIOR[name] for name in signals]).T
-    fitted = _fit(all_ahead, all_evidence * cases / (cases + FEW_CASES), prior, spread)
+    fitted, losses = _fit(all_ahead, all_evidence * cases / (cases + FEW_CASES), prior, spread)
     auc = float(np.average((np.sign(all_ahead @ fitted) + 1) / 2, weights=all_evidence)) if cases else 0.5
     # Where nothing predicts what shoppers did, the fit is only noise near 0.
     fitted += (prior - fitted) * np.exp(-max(auc - 0.5, 0) / TELLING_AUC)
@@ -130,5 +138,9 @@ def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) ->
     weights = {name: weight for name, weight in zip(signals, fitted.tolist(), strict=True) if abs(signals[name]).sum()}
     scorer = Compatibility.combine({name: signals[name] for name in weights}, weights, products)
     return Learned(
-        scorer.standardised(rng.permutation(products)[:_SAMPLE]), weights, cases, auc if cases >= FEW_CASES else None
+        scorer.standardised(rng.permutation(products)[:_SAMPLE]),
+        weights,
+        cases,
+        auc if cases >= FEW_CASES else None,
+        losses,
     )

@@ -10,14 +10,13 @@ from recsys.assortments.bundle import Bundle
 from recsys.assortments.composer import Composer
 from recsys.cli.output import replacing
 from recsys.cli.showing import print_assortment, print_json
+from recsys.client import Client
+from recsys.client.showroom import load_bundle
 from recsys.config.rooms import MAX_COUNT
-from recsys.config.settings import Config
 from recsys.errors import BadInput
-from recsys.pipeline.artefacts import Artefacts
 from recsys.serving.connect import open_store
 from recsys.serving.reader import LiveReader
-
-MAX_PIECES = 100
+from recsys.serving.store import PATIENT_SECONDS
 
 
 class Question(msgspec.Struct):
@@ -25,9 +24,10 @@ class Question(msgspec.Struct):
     candidates: list[str]
 
 
-def _bundle(config: Config, reader: LiveReader) -> Bundle:
-    origin = reader.version.origin
-    return Bundle.load(Artefacts(config).get(origin.bundle).path / str(origin.variant))
+def _live_bundle(arguments: Namespace) -> Bundle:
+    config = arguments.file.load()
+    with open_store(config) as store:
+        return load_bundle(config, LiveReader(store, "assortments", arguments.arm).version)
 
 
 def _counts(assignments: Sequence[tuple[str, str]]) -> dict[str, int]:
@@ -38,25 +38,18 @@ def _counts(assignments: Sequence[tuple[str, str]]) -> dict[str, int]:
 
 
 def compose(arguments: Namespace) -> None:
-    config = arguments.file.load()
-    if len(arguments.items) > MAX_PIECES:
-        raise BadInput(f"{len(arguments.items):,} pieces are too many to build around. Give {MAX_PIECES} at most.")
-    with open_store(config) as store:
-        reader = LiveReader(store, "assortments")
-        composer = Composer(_bundle(config, reader).today(store.states()))
-        seed = composer.bundle.rows(arguments.items)
-        style = None if arguments.style is None else composer.bundle.styles.find(arguments.style)
-        assortment = composer.compose(seed, arguments.room, arguments.budget, _counts(arguments.count), style)
-        if arguments.json:
-            print_json(assortment)
-        else:
-            print_assortment(assortment, reader)
+    options = {name: getattr(arguments, name) for name in ("budget", "room", "style", "arm")}
+    with Client(arguments.file.load(), timeout=PATIENT_SECONDS) as client:
+        assortment = client.compose(arguments.items, counts=_counts(arguments.count), **options).assortment
+    if arguments.json:
+        print_json(assortment)
+        return
+    with open_store(client.config) as store:
+        print_assortment(assortment, LiveReader(store, "assortments", arguments.arm))
 
 
 def styles(arguments: Namespace) -> None:
-    config = arguments.file.load()
-    with open_store(config) as store:
-        bundle = _bundle(config, LiveReader(store, "assortments"))
+    bundle = _live_bundle(arguments)
     described = [
         {
             "number": style.topic,
@@ -75,13 +68,12 @@ def styles(arguments: Namespace) -> None:
 
 
 def rank(arguments: Namespace) -> None:
-    config, source = arguments.file.load(), arguments.questions
+    source = arguments.questions
     try:
         lines = source.read_text("utf-8-sig").split("\n")
     except (OSError, UnicodeDecodeError) as error:
         raise BadInput(f"{source}: cannot be read as UTF-8 text ({error}). Check the file and its name.") from None
-    with open_store(config) as store:
-        composer = Composer(_bundle(config, LiveReader(store, "assortments")))
+    composer = Composer(_live_bundle(arguments))
     rows = composer.bundle.rows
     with replacing(arguments.out, arguments.file, [source]) as path, path.open("wb") as answers:
         for number, line in enumerate(lines, 1):

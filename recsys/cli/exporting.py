@@ -69,7 +69,7 @@ def _alternatives(arguments: Namespace, path: Path) -> None:
     with open_store(arguments.file.load()) as store:
         rows = (
             (listing.item_id, rank, alternative.other_id, alternative.score)
-            for listing in LiveReader(store, "alternatives").listings()
+            for listing in LiveReader(store, "alternatives", arguments.arm).listings()
             for rank, alternative in enumerate(listing.alternatives, 1)
         )
         write_csv(path, ("item_id", "rank", "other_id", "score"), rows, arguments.raw)
@@ -78,5 +78,6 @@ def _alternatives(arguments: Namespace, path: Path) -> None:
 def _assortments(arguments: Namespace, path: Path) -> None:
     with open_store(arguments.file.load()) as store, path.open("wb") as file:
         file.writelines(
-            json.encode(assortment) + b"\n" for assortment in LiveReader(store, "assortments").assortments()
+            json.encode(assortment) + b"\n"
+            for assortment in LiveReader(store, "assortments", arguments.arm).assortments()
         )

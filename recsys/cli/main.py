@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pkgutil import resolve_name
 
 from recsys.cli.parser import parse
-from recsys.errors import Failure
+from recsys.errors import BadInput, Failure
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -21,6 +21,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         if str(failure):
             print(f"error: {failure}", file=sys.stderr)
         return failure.exit_code
+    except ModuleNotFoundError as missing:
+        print(f"error: this needs {missing.name}. Install the package with its extra `all`.", file=sys.stderr)
+        return BadInput.exit_code
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # as in `recsys versions | head`

@@ -6,7 +6,7 @@ from datetime import date
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 
-from recsys.money import MAX_AMOUNT, to_units
+from recsys.money import MAX_AMOUNT
 from recsys.pipeline.table import PIPELINES
 
 
@@ -18,10 +18,10 @@ def _date(text: str) -> date:
     return day
 
 
-def _budget(text: str) -> int:
+def _budget(text: str) -> Decimal:
     try:
         if 0 <= Decimal(text) <= MAX_AMOUNT:
-            return to_units(Decimal(text))
+            return Decimal(text)
     except InvalidOperation:
         pass
     raise ArgumentTypeError(f'"{text}" is no amount from 0 to {MAX_AMOUNT}: write it as 2500 or 2499.99')
@@ -103,7 +103,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     versions = command("versions", "versions:versions", "list the stored versions, and which are live")
     rollback = command("rollback", "versions:rollback", "switch back to an earlier version, and hold it", True)
     rollback.add_argument("--to", metavar="VERSION", help="default: the one that was live before")
-    command("release", "versions:release", "end a rollback's hold", True)
+    release = command("release", "versions:release", "end a rollback's hold", True)
 
     stock = command("availability", "versions:availability", "apply a file of stock and prices, with no refresh")
     stock.add_argument("stock", nargs="?", metavar="FILE", help="default: availability.path")
@@ -113,8 +113,19 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     retention = command("retention", "versions:retention", "remove old versions and artefacts, and erased events")
     retention.add_argument("--dry-run", action="store_true", help="only say what would be removed")
 
-    for printer in (evaluate, show, compose, styles, versions):
+    serve = command("serve", "serving:serve", "run the HTTP API and the room builder")
+    serve.add_argument("--host", default="127.0.0.1", help="default: %(default)s, which only this machine reaches")
+    serve.add_argument("--port", type=int, default=8000, help="default: %(default)s")
+    command("split", "experiments:split", "apply the config's A/B tests to the store now, and list the arms")
+    experiment = command("experiment", "experiments:experiment", "read an A/B test's lift from the site's log", True)
+    experiment.add_argument("--since", type=_date, metavar="DATE", help="default: the arm's first impression")
+    experiment.add_argument("--date", type=_date, help="use the log before this day (default: all of it)")
+
+    for printer in (evaluate, show, compose, styles, versions, experiment):
         printer.add_argument("--json", action="store_true")
+    run.add_argument("--arm", help="only this arm of an A/B test (default: all)")
+    for armed in (step, show, export, compose, styles, rank, rollback, release):
+        armed.add_argument("--arm", default="main", help="of an A/B test (default: %(default)s)")
 
     arguments = parser.parse_args(argv, Namespace(config=Path("recsys.toml")))
     # Imported after parsing, so that --help need not wait for it.

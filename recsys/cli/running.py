@@ -5,6 +5,7 @@ from argparse import Namespace
 
 from recsys.config.load import ConfigFile
 from recsys.errors import BadInput
+from recsys.pipeline import reports
 from recsys.pipeline.runner import Run
 from recsys.pipeline.table import PIPELINES
 from recsys.progress import log
@@ -12,12 +13,18 @@ from recsys.report import markdown
 
 
 def run(arguments: Namespace) -> None:
-    with Run(arguments.file, arguments.pipeline, arguments.date) as pipeline:
-        print(pipeline.everything())
+    arms, day = [arguments.arm] if arguments.arm else arguments.file.load().arms(arguments.pipeline), arguments.date
+    for arm in arms:
+        if len(arms) > 1:
+            log(f"the arm {arm}:")
+        with Run(arguments.file, arguments.pipeline, day, arm=arm) as pipeline:
+            print(pipeline.everything(), flush=True)
+            day = pipeline.date
 
 
 def step(arguments: Namespace) -> None:
-    with Run(arguments.file, arguments.pipeline, arguments.date, arguments.model_date, arguments.run) as pipeline:
+    dates = (arguments.date, arguments.model_date)
+    with Run(arguments.file, arguments.pipeline, *dates, arguments.run, arguments.arm) as pipeline:
         print(pipeline.in_this_process(arguments.step, dict(arguments.input)))
 
 
@@ -48,13 +55,13 @@ def init(arguments: Namespace) -> None:
 
 def check(arguments: Namespace) -> None:
     from recsys.pipeline.check import INPUTS, findings
-    from recsys.pipeline.data_gaps import data_gaps
+    from recsys.pipeline.data_gaps import NEEDED, data_gaps
 
     with Run(arguments.file, "assortments") as pipeline:
         found = list(findings(pipeline))
-        gaps = (
-            list(data_gaps(pipeline)) if all(finding.is_fine for finding in found if finding.subject in INPUTS) else []
-        )
+        gaps = []
+        if all(finding.is_fine for finding in found if finding.subject in INPUTS):
+            gaps = list(data_gaps(pipeline.config, pipeline.date, {name: pipeline.artefact(name) for name in NEEDED}))
     for finding in found:
         print(f"{'ok' if finding.is_fine else 'FAILS':<6}{finding.subject:<12}{finding.detail}")
     if gaps:
@@ -68,16 +75,17 @@ def demo(arguments: Namespace) -> None:
 
     file = ConfigFile(write_shop(arguments.folder, arguments.seed), arguments.file.overrides)
     log(f"{arguments.folder} holds a made-up shop, generated from seed {arguments.seed}")
-    reports = []
+    written = []
     for pipeline in PIPELINES:
         with Run(file, pipeline) as run:
             run.everything()
-            reports.append(run.artefact("evaluate").place / markdown.FILE)
+            written.append(reports.find(run.artefacts, run.id))
     print("Both pipelines ran on the generated shop. Try:")
     config = shlex.quote(str(file.path))
     for command in (
         *(f"show {pipeline} {EXAMPLE_ITEM}" for pipeline in PIPELINES),
         f"compose {EXAMPLE_ITEM} --budget 3000",
+        "serve  # the API, and a room builder to try in a browser",
     ):
         print(f"  recsys --config {config} {command}")
-    print("Reports, with figures from generated data:", *reports, sep="\n  ")
+    print("Open the reports in a browser. Their figures are from generated data:", *written, sep="\n  ")

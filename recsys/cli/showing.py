@@ -32,7 +32,7 @@ def print_assortment(assortment: Assortment, reader: LiveReader) -> None:
 
 def show(arguments: Namespace) -> None:
     with open_store(arguments.file.load()) as store:
-        reader = LiveReader(store, arguments.pipeline)
+        reader = LiveReader(store, arguments.pipeline, arguments.arm)
         listing = reader.listing(arguments.item)
         results = getattr(listing, arguments.pipeline)
         if arguments.json:

@@ -1,8 +1,8 @@
 """Where events are, and the declarative mapping from a shop's log onto the canonical table."""
 
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from recsys.config.formats import CANONICAL_FORMAT, Patterns, Recognisable, refuse_unknown, stored_formats
 from recsys.config.section import Section
@@ -11,7 +11,7 @@ EventName = Literal["view", "compare", "cart", "purchase"]
 CLICKS = ("view", "compare")
 RETURN, IGNORE, ANY_OTHER = "return", "ignore", "*"
 Meaning = EventName | Literal["return", "ignore"]
-# The last four describe the product, for a shop that has no catalogue.
+# Title to price describe the product, for a shop that has no catalogue. The last two are for the log of an A/B test.
 Role = Literal[
     "timestamp",
     "user_id",
@@ -24,7 +24,10 @@ Role = Literal[
     "category",
     "brand",
     "price",
+    "arm",
+    "pipeline",
 ]
+one_or_several = BeforeValidator(lambda sources: [sources] if isinstance(sources, dict) else sources)
 
 
 class EventFormat(Recognisable):
@@ -44,6 +47,12 @@ def event_formats() -> dict[str, EventFormat]:
 
 
 class EventSource(Section):
+    # Its table in the config, and the names of its events. A file needs a column for one role of each group.
+    key: ClassVar[str] = "events"
+    events: ClassVar[tuple[str, ...]] = get_args(EventName)
+    needs: ClassVar[tuple[tuple[Role, ...], ...]] = (("timestamp",), ("user_id", "session_id"), ("item_id",))
+    own_columns: ClassVar[dict[Role, Patterns]] = {}
+
     path: str = Field(min_length=1)
     format: str = CANONICAL_FORMAT
     file_type: Literal["csv", "jsonl", "parquet"] | None = None
@@ -65,4 +74,5 @@ class EventSource(Section):
     def mapping(self) -> EventFormat:
         """The named format, with this shop's own columns and names."""
         named = event_formats()[self.format]
-        return named.model_copy(update={"columns": named.columns | self.columns, "names": named.names | self.names})
+        columns = named.columns | self.own_columns | self.columns
+        return named.model_copy(update={"columns": columns, "names": named.names | self.names})

@@ -37,10 +37,19 @@ class ConfigFile:
         for override in self.overrides:
             apply_override(override, tables)
         try:
-            return Config.model_validate(tables, context={"folder": self.folder})
+            config = Config.model_validate(tables, context={"folder": self.folder})
         except ValidationError as error:
-            problems = [_explain(problem) for problem in error.errors()]
-            raise BadInput("\n".join(f"{self.path}: {problem}" for problem in problems)) from None
+            raise self._refusal(error, Config, "") from None
+        for pipeline, experiment in config.experiments.items():
+            section = type(getattr(config, pipeline))
+            try:
+                section.model_validate(experiment.settings)
+            except ValidationError as error:
+                raise self._refusal(error, section, f"experiments.{pipeline}.settings.") from None
+        return config
+
+    def _refusal(self, error: ValidationError, model: type[BaseModel], prefix: str) -> BadInput:
+        return BadInput("\n".join(f"{self.path}: {_explain(problem, model, prefix)}" for problem in error.errors()))
 
 
 def apply_override(override: str, tables: dict[str, Any]) -> None:
@@ -64,17 +73,17 @@ def apply_override(override: str, tables: dict[str, Any]) -> None:
         table[last] = text
 
 
-def _explain(problem: ErrorDetails) -> str:
-    key = ".".join(map(str, problem["loc"]))
+def _explain(problem: ErrorDetails, model: type[BaseModel], prefix: str) -> str:
+    key = prefix + ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        return f"unknown key {key}. {suggestion(str(problem['loc'][-1]), _keys_under(problem['loc'][:-1]))}"
+        return f"unknown key {key}. {suggestion(str(problem['loc'][-1]), _keys_under(model, problem['loc'][:-1]))}"
     if problem["type"] == "missing":
         return f"{key} is missing: add it."
     return f"{key and f'{key}: '}{problem['msg'].removeprefix('Value error, ').rstrip('.?')}."
 
 
-def _keys_under(location: Sequence[str | int]) -> list[str]:
-    annotation: Any = Config
+def _keys_under(model: type[BaseModel], location: Sequence[str | int]) -> list[str]:
+    annotation: Any = model
     for part in location:
         if isinstance(annotation, type) and issubclass(annotation, BaseModel):
             annotation = annotation.model_fields[str(part)].annotation

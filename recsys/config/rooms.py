@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 from pydantic import Field, NonNegativeInt, StringConstraints, model_validator
 
 from recsys.config.formats import stored_tables
-from recsys.config.section import Budgets, Name, Section
+from recsys.config.section import Budgets, Name, Section, overlay
 from recsys.errors import suggestion
 
 Phrase = Annotated[str, StringConstraints(pattern=r"\w")]
@@ -56,7 +56,7 @@ class Room(Section):
         if name not in presets():
             raise ValueError(f'there is no preset "{name}". {suggestion(name, presets())}')
         changes = {key: value for key, value in table.items() if key != "preset"}
-        return _overlay(presets()[name], changes)
+        return overlay(presets()[name], changes)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -73,11 +73,3 @@ class Room(Section):
     def kinds(self, vertical: str) -> dict[str, tuple[str, ...]]:
         """The phrases of each kind of product in a vertical: its parts, or else the vertical itself."""
         return self.verticals[vertical].parts or {vertical: self.verticals[vertical].phrases}
-
-
-def _overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
-        merged[key] = _overlay(base[key], value) if both_tables else value
-    return merged

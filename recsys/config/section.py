@@ -38,6 +38,14 @@ def _here_or_on_hdfs(path: object, info: ValidationInfo) -> Place:
         raise ValueError(str(error)) from None
 
 
+def overlay(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    merged = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, dict) and isinstance(base.get(key), dict)
+        merged[key] = overlay(base[key], value) if both_tables else value
+    return merged
+
+
 def ascending(how_to_write: str) -> AfterValidator:
     """For a range given as its two ends."""
 

@@ -2,18 +2,20 @@
 
 from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Literal, Self, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
 
 from recsys.config.alternatives import Alternatives
 from recsys.config.catalog import Catalog
 from recsys.config.compute import Compute
-from recsys.config.events import EventSource
+from recsys.config.events import EventSource, one_or_several
+from recsys.config.experiments import MAIN_ARM, Experiment, Pipeline
 from recsys.config.rooms import MAX_COUNT, Room
 from recsys.config.rules import Availability, Rules
-from recsys.config.section import Budgets, LocalPath, Name, Section, Share, SharedPath, ascending
+from recsys.config.section import Budgets, LocalPath, Name, Section, Share, SharedPath, ascending, overlay
+from recsys.errors import BadInput
 
 _SPARE_ALTERNATIVES = 100
 Variant = Literal["visual", "multimodal"]
@@ -145,7 +147,7 @@ class Config(Section):
     random_seed: NonNegativeInt = Field(1, lt=2**31 - 1)
     shop: Shop = Shop()
     catalog: Catalog = Catalog()
-    events: tuple[EventSource, ...] = ()
+    events: Annotated[tuple[EventSource, ...], one_or_several] = ()
     sessions: Sessions = Sessions()
     limits: Limits = Limits()
     signals: Signals = Signals()
@@ -154,6 +156,7 @@ class Config(Section):
     rooms: dict[Name, Room] = {}
     rules: Rules = Rules()
     availability: Availability = Availability()
+    experiments: dict[Pipeline, Experiment] = {}
     photos: Photos = Photos()
     topics: Topics = Topics()
     compute: Compute = Compute()
@@ -177,13 +180,21 @@ class Config(Section):
         """The rooms without their budgets, so that a changed tier retrains nothing."""
         return {name: room.model_copy(update={"budgets": None}) for name, room in self.rooms.items()}
 
-    @model_validator(mode="after")
-    def _has_an_input(self) -> Self:
-        if not self.catalog.path and not self.events:
-            raise ValueError("catalog.path is missing: add it, or events to derive a catalogue from")
-        return self
+    def running_experiment(self, pipeline: str) -> Experiment | None:
+        return next((own for name, own in self.experiments.items() if name == pipeline and own.enabled), None)
 
-    @field_validator("events", mode="before")
-    @classmethod
-    def _one_or_several(cls, sources: Any) -> Any:
-        return [sources] if isinstance(sources, dict) else sources
+    def arms(self, pipeline: str) -> list[str]:
+        experiment = self.running_experiment(pipeline)
+        return [MAIN_ARM, experiment.arm] if experiment else [MAIN_ARM]
+
+    def for_arm(self, pipeline: str, arm: str) -> Self:
+        if arm == MAIN_ARM:
+            return self
+        experiment = self.running_experiment(pipeline)
+        if experiment is None or experiment.arm != arm:
+            raise BadInput(f'{pipeline} has no arm "{arm}". Add or enable it under [experiments.{pipeline}].')
+        section = getattr(self, pipeline)
+        settings = section.model_dump()
+        if experiment.settings.get("recipe", section.recipe) != section.recipe:
+            settings.pop("min_score", None)  # a cut-off suits only the recipe that it was set for
+        return self.model_copy(update={pipeline: section.model_validate(overlay(settings, experiment.settings))})

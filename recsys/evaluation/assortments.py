@@ -1,8 +1,8 @@
 """Assortment Jaccard and the make-up of topics, as in Iqbal et al., section 4."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
@@ -20,12 +20,40 @@ def scored_pairs(seed: Sequence[int], members: Sequence[int]) -> list[tuple[int,
 
 
 def assortment_jaccard(
-    seeds: Sequence[Sequence[int]], members: Sequence[Sequence[int]], jaccard: Mapping[tuple[int, int], float]
+    seeds: Iterable[Any], members: Iterable[Any], jaccard: Mapping[tuple[int, int], float]
 ) -> float | None:
     """The mean over assortments of their mean pairwise Jaccard."""
     pairs = [scored_pairs(seed, products) for seed, products in zip(seeds, members, strict=True)]
     scores = [np.mean([jaccard[pair] for pair in own]) for own in pairs if own]
     return float(np.mean(scores)) if scores else None
+
+
+def baseline_sets(
+    seeds: Sequence[np.ndarray],
+    members: Sequence[np.ndarray],
+    types: np.ndarray,
+    available: np.ndarray,
+    sales: np.ndarray,
+) -> dict[str, list[np.ndarray]]:
+    """The same seeds, with every other piece replaced by an available one of its type. None is taken twice."""
+    rng, ranked = np.random.default_rng(0), np.lexsort((-sales, types))
+    ranked = ranked[available[ranked]]
+    kinds, starts = np.unique(types[ranked], return_index=True)
+    of_type = dict(zip(kinds.tolist(), np.split(ranked, starts[1:]), strict=False))
+
+    def filled(seed: np.ndarray, pieces: np.ndarray, at_random: bool) -> np.ndarray:
+        chosen = seed.tolist()
+        for kind in types[pieces[len(seed) :]].tolist():
+            pool = of_type[kind]
+            start = int(rng.integers(len(pool))) if at_random else 0
+            following = (int(pool[(start + step) % len(pool)]) for step in range(len(pool)))
+            chosen += islice((product for product in following if product not in chosen), 1)
+        return np.array(chosen)
+
+    return {
+        name: [filled(seed, pieces, at_random) for seed, pieces in zip(seeds, members, strict=True)]
+        for name, at_random in (("best_sellers", False), ("random_pieces", True))
+    }
 
 
 def catalogue_use(seeds: Sequence[Sequence[int]], members: Sequence[Sequence[int]], products: int) -> dict[str, float]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from itertools import pairwise
 from statistics import mean
+from typing import NamedTuple
 
 from recsys.config.settings import Gate
 from recsys.serving.records import Listing, Origin, Version
@@ -12,6 +13,13 @@ from recsys.serving.records import Listing, Origin, Version
 MIN_PRODUCTS, MIN_EVENTS = 20, 100
 CHURN_DEPTH = 10
 _DAYS_FOR_GAPS, _DAYS_FOR_VOLUME = 90, 28
+
+
+class Page(NamedTuple):
+    """One product's listing in the live version, if that has it, and in the new one."""
+
+    old: Listing | None
+    new: Listing
 
 
 def objections(
@@ -73,17 +81,17 @@ def _near_empty_day(settings: Gate, events_by_day: Mapping[date, int]) -> Iterat
         )
 
 
-def churn(pages: Iterable[tuple[Listing | None, Listing | None]]) -> float | None:
+def churn(pages: Iterable[Page]) -> float | None:
     """The mean share of a page's first products that differ between two versions, where both show some.
 
     A list that is only shorter or longer has not churned.
     """
-    shown = ((_first_shown(old), _first_shown(new)) for old, new in pages if old and new)
+    shown = ((set(first_shown(old)), set(first_shown(new))) for old, new in pages if old)
     kept = [len(old & new) / min(len(old), len(new)) for old, new in shown if old and new]
     return 1 - mean(kept) if len(kept) >= MIN_PRODUCTS else None
 
 
-def _first_shown(listing: Listing) -> set[str]:
+def first_shown(listing: Listing) -> list[str]:
     if listing.assortments:
-        return set(listing.assortments[0].items) - {listing.item_id}
-    return {alternative.other_id for alternative in listing.alternatives[:CHURN_DEPTH]}
+        return [item_id for item_id in listing.assortments[0].items if item_id != listing.item_id]
+    return [alternative.other_id for alternative in listing.alternatives[:CHURN_DEPTH]]

@@ -89,6 +89,11 @@ def variant_groups(group_ids: pd.Series) -> np.ndarray:
     return np.where(group_ids == "", len(codes) + np.arange(len(codes)), codes).astype(np.int64)
 
 
+def main_photo(catalog: pd.DataFrame) -> list[str]:
+    """The one that the shop lists first, or ""."""
+    return [next(iter(paths), "") for paths in catalog.images]
+
+
 def product_of(catalog: pd.DataFrame) -> dict[str, int]:
     """The row of every id that a product answers to: its own, which come first, and its variants'."""
     own = {item_id: row for row, item_id in enumerate(catalog.id)}

@@ -49,7 +49,7 @@ class EventFile:
 def _required(source: EventSource) -> list[Required]:
     columns = source.mapping.columns
     own = [patterns for patterns in source.columns.values() if patterns]
-    needed = [columns["timestamp"], columns["user_id"] + columns["session_id"], columns["item_id"], *own]
+    needed = [*(sum((columns[role] for role in roles), ()) for roles in source.needs), *own]
     return list(dict.fromkeys([*needed, *([] if source.event else [columns["event"]])]))
 
 
@@ -82,11 +82,13 @@ def _given_header(source: EventSource, name: str, lines: Sequence[str]) -> Heade
     columns = tuple(map(column_name, source.header))
     for names in _required(source):
         if not find_columns(names, columns):
-            raise BadInput(f'events.header names no column "{" or ".join(names)}". Give one of its columns that name.')
+            raise BadInput(
+                f'{source.key}.header names no column "{" or ".join(names)}". Give one of its columns that name.'
+            )
     for separator in SEPARATORS:
         if any(len(cells) == len(columns) for cells in csv.reader(lines, delimiter=separator)):
             return Header(separator, columns, ())
-    raise BadInput(f"{name}: no line has the {len(columns)} fields of events.header. Name every column there.")
+    raise BadInput(f"{name}: no line has the {len(columns)} fields of {source.key}.header. Name every column there.")
 
 
 def _nested(path: Place, name: str, source: EventSource, file_type: str) -> EventFile | None:
@@ -98,7 +100,7 @@ def _nested(path: Place, name: str, source: EventSource, file_type: str) -> Even
     spelled = {column_name(key): key for record in records for key in record}
     for names in _required(source):
         if not find_columns(names, list(spelled)) and not any("." in own for own in names):
-            raise BadInput(f'{name}: missing column "{" or ".join(names)}". Set events.columns, or try `recsys init`.')
+            raise BadInput(f'{name}: missing column "{" or ".join(names)}". Set {source.key}.columns.')
 
     def paths(patterns: Sequence[str]) -> tuple[str, ...]:
         found = ([spelled[c] for c in find_columns([own], list(spelled))] or [own] for own in patterns)

@@ -11,20 +11,22 @@ from recsys.ingest.header import column_name
 from recsys.ingest.set_aside import CANCELLED, IGNORED, LEFT_OUT
 from recsys.ingest.timestamps import parse_timestamp
 
-EVENTS = get_args(EventName)
 CANONICAL = ("timestamp", "user_id", "item_id", "event", "session_id")
 ABOUT_PRODUCTS = ("title", "category", "brand", "price")
 # Spark decodes bytes that are not UTF-8 to this character.
 _UNDECODABLE = "\ufffd"
 # Any other value is masked in messages: in a shifted row it may be a user id.
-_LIKE_AN_EVENT = "^[a-z_ -]{0,20}(view|click|cart|basket|purchase|order|buy|compar|checkout|search|wish)[a-z_ -]{0,20}$"
+_EVENT_WORDS = "view|impress|shown|click|cart|basket|purchase|order|buy|compar|checkout|search|wish"
+_LIKE_AN_EVENT = f"^[a-z_ -]{{0,20}}({_EVENT_WORDS})[a-z_ -]{{0,20}}$"
 _CALLED_OFF = r"(?i)^(wc-)?(cancell?ed|refunded|returned|voided|void|failed)$"
-_NOT_POSITIVE = r"^['(]?-|^\(|-$|^0*[.,]?0+$"
+_NOT_POSITIVE = r"^['(]?[-\u2212]|^\(|-$|^0*[.,]?0+$"
 
 
 def _meaning(source: EventSource) -> Column:
     """Of the event's name. A name that means nothing stays as it is."""
-    names = {name: name for name in EVENTS} | {column_name(own): meant for own, meant in source.mapping.names.items()}
+    names = {name: name for name in source.events} | {
+        column_name(own): meant for own, meant in source.mapping.names.items()
+    }
     written = F.regexp_replace(F.lower("event"), r"[\s_-]+", "_")
     meaning = F.when(written == "", F.lit(source.event or ""))
     for name, meant in names.items():
@@ -44,19 +46,19 @@ def parse_events(
         return F.when(~F.lower(column).isin(["", *(marker.lower() for marker in anonymous)]), F.col(column))
 
     rows = cells.withColumns({"moment": parse_timestamp(F.col("timestamp"), day_first), "event": _meaning(source)})
-    event = F.col("event")
+    event, known = F.col("event"), source.events
     event_name = F.when(event.rlike(_LIKE_AN_EVENT), event).otherwise(_shape("event"))
     is_called_off = (event == "purchase") & (
         F.col("quantity").rlike(_NOT_POSITIVE) | F.col("status").rlike(_CALLED_OFF)
     )
     problems = [
         (F.col("is_malformed"), "with more fields than the header, or no JSON object", F.lit("")),
-        (event == IGNORE, IGNORED, F.lit("")),
+        (event.isin(IGNORE, *set(get_args(EventName)).difference(source.events)), IGNORED, F.lit("")),
         ((event == RETURN) | is_called_off, CANCELLED, F.lit("")),
         (F.concat(*CANONICAL[1:]).contains(_UNDECODABLE), "not in UTF-8", F.lit("")),
         (F.isnull("moment"), "with an unreadable timestamp", _shape("timestamp")),
-        (F.col("item_id").isin("", "(not set)"), "without an item_id", F.lit("")),
-        (~event.isin(*EVENTS), f"with an event other than {', '.join(EVENTS)} (see events.names)", event_name),
+        (F.col("item_id").isin("", "(not set)") & F.lit(("item_id",) in source.needs), "without an item_id", F.lit("")),
+        (~event.isin(*known), f"with an event other than {', '.join(known)} (see {source.key}.names)", event_name),
     ]
     problem = F.coalesce(*(F.when(is_broken, F.lit(reason)) for is_broken, reason, _ in problems))
     value = F.coalesce(*(F.when(is_broken, at_fault) for is_broken, _, at_fault in problems))

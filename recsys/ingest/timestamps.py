@@ -57,7 +57,7 @@ def _from_other_spelling(text: Column, day_first: bool | None) -> Column:
     )
 
 
-def evident_day_first(rows: DataFrame, name: str) -> bool:
+def evident_day_first(rows: DataFrame, name: str, key: str = "events") -> bool:
     """Whether dates such as 01/02/2024 in `rows.timestamp` start with the day, as shown by a number above 12."""
     first, second = (F.regexp_extract("timestamp", YEAR_LAST, group).try_cast("int") for group in (1, 2))
     [evidence] = (
@@ -72,6 +72,6 @@ def evident_day_first(rows: DataFrame, name: str) -> bool:
     if evidence.day == evidence.month:
         raise BadInput(
             f'{name}: in the timestamp "{evidence.example}" either the day or the month could come first. '
-            "Set events.day_first to true or false."
+            f"Set {key}.day_first to true or false."
         )
     return evidence.day

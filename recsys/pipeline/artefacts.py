@@ -46,11 +46,21 @@ class Artefact:
         places.copy_folder(self.place, copy)
         return copy
 
+    @contextmanager
+    def borrowed(self) -> Iterator[Path]:
+        """Like `path`, for a process that lives too long to keep every copy."""
+        try:
+            yield self.path
+        finally:
+            if (copy := vars(self).pop("path", self.place)) != self.place:
+                places.remove(copy)
+
 
 class Artefacts:
     def __init__(self, config: Config) -> None:
         self.root = config.storage.artefacts / config.shop.name
         self.pins = self.root / "pins"
+        self.reports = self.root / "reports"
         self.shared_scratch = self.root / "scratch"
         # On the artefacts' own disk if that is local, so that a commit is one rename.
         self.local_scratch = (
@@ -107,9 +117,13 @@ class Artefacts:
 
     def pin(self, name: str, artefact_id: str) -> None:
         """Remember an artefact under a name."""
+        self.put(self.pins / name, artefact_id.encode())
+
+    def put(self, place: Place, content: bytes) -> None:
+        """Write or replace one file under the root, so that nobody sees half of it."""
         with self.staging() as staged:
-            places.write(staged / name, artefact_id.encode())
-            places.move(staged / name, self.pins / name, replaces_file=True)
+            places.write(staged / place.name, content)
+            places.move(staged / place.name, place, replaces_file=True)
 
     def pinned(self, name: str) -> Artefact | None:
         pin = self.pins / name

@@ -36,6 +36,7 @@ def step_command(
     model_date: date,
     inputs: Mapping[str, str],
     run_id: str,
+    arm: str,
 ) -> list[str]:
     """The process prints its result's id on standard output."""
     return [
@@ -44,5 +45,6 @@ def step_command(
         f"--date={run_date}",
         f"--model-date={model_date}",
         f"--run={run_id}",
+        f"--arm={arm}",
         *(f"--input={name}={artefact_id}" for name, artefact_id in inputs.items()),
     ]

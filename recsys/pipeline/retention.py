@@ -10,6 +10,7 @@ from uuid import uuid4
 from recsys import places
 from recsys.config.load import ConfigFile
 from recsys.errors import Failure
+from recsys.pipeline import reports
 from recsys.pipeline.artefacts import Artefacts
 from recsys.pipeline.event_days import stored_days
 from recsys.pipeline.event_files import source_files
@@ -82,6 +83,7 @@ class Retention:
             leftovers = [
                 *(run.folder for run in runs if run.last_active < self._old_before),
                 *self._pins_to(set(doomed)),
+                *reports.expired(self._artefacts, self._old_before),
                 *(folder for folder, is_abandoned in scratch.items() if is_abandoned),
             ]
             # Renaming is quick, so steps wait only for that, and never meet half an artefact.

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
+from recsys.config.experiments import MAIN_ARM
 from recsys.config.load import ConfigFile
 from recsys.errors import BadInput, Failure, suggestion
 from recsys.pipeline import dates
@@ -29,7 +30,7 @@ class StepFailed(Failure):
 
 
 class Run:
-    """One pipeline on one date. Until a date is given or settled, it is today.
+    """One arm of a pipeline on one date. Until a date is given or settled, it is today.
 
     Use it in a `with`, which tells retention when the run is over. A run that is given an id is one step of a longer
     one, which ends with its publishing.
@@ -42,12 +43,15 @@ class Run:
         day: datetime.date | None = None,
         model_date: datetime.date | None = None,
         run_id: str | None = None,
+        arm: str = MAIN_ARM,
     ) -> None:
-        self.file, self._pipeline = file, pipeline
-        self.config = file.load()
+        self.file, self._pipeline, self._arm = file, pipeline, arm
+        self.config = file.load().for_arm(pipeline, arm)
+        if not self.config.catalog.path and not self.config.events:
+            raise BadInput(f"{file.path}: catalog.path is missing: add it, or events to derive a catalogue from.")
         self.artefacts = Artefacts(self.config)
-        self._id, self._ends_here = run_id or uuid4().hex, run_id is None
-        self._ledger = Ledger(self.artefacts, self._id)
+        self.id, self._ends_here = run_id or uuid4().hex, run_id is None
+        self._ledger = Ledger(self.artefacts, self.id)
         self.today = dates.today(self.config.shop)
         self._date, self._model_date = day, model_date
         self._results: dict[str, str] = {}
@@ -129,7 +133,18 @@ class Run:
     def _task(self, step: Step, inputs: Mapping[str, Artefact], scratch: Path) -> Task:
         if EVENTS.name in inputs:
             dates.refuse_outside_events(self.date, inputs[EVENTS.name])
-        return Task(self._pipeline, step, self.config, self.file.folder, self.date, self.model_date, inputs, scratch)
+        return Task(
+            self._pipeline,
+            step,
+            self.config,
+            self.file.folder,
+            self.date,
+            self.model_date,
+            inputs,
+            scratch,
+            self._arm,
+            self.id,
+        )
 
     def _prefix(self, step: Step) -> str:
         day = self.model_date if belongs_to_model_date(self._pipeline, step.name) else self.date
@@ -138,7 +153,7 @@ class Run:
     def _in_new_process(self, step: Step) -> str:
         inputs = {name: self._results[name] for name in step.inputs}
         command = step_command(
-            self.file, self.config, self._pipeline, step.name, self.date, self.model_date, inputs, self._id
+            self.file, self.config, self._pipeline, step.name, self.date, self.model_date, inputs, self.id, self._arm
         )
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:

@@ -81,7 +81,8 @@ MODEL_CATALOG = Step(
     makes_artefact=False,
 )
 PUBLISH = "publish"
-_PUBLISH_DOC = "Loads the listings into the store, verifies them, and if the gate agrees switches the live pointer."
+_PUBLISH_DOC = "Loads and verifies the listings, switches the live pointer if the gate agrees, and writes the report."
+_PUBLISH_INPUTS = ("catalog", "events", "model_catalog", "evaluate")
 
 PAIRS = Step(
     "pairs",
@@ -99,6 +100,7 @@ RECENT_PAIRS = Step(
     "pairs:count_recent",
     "spark",
     inputs=("catalog", "events", "pairs"),
+    settings=("alternatives.recipe",),
     date="run",
     makes_artefact=False,
 )
@@ -178,7 +180,7 @@ _ALTERNATIVES = (
     ),
     Step(
         "evaluate",
-        "Measures coverage, and writes the report.",
+        "Measures coverage, and gathers the metrics.",
         "evaluate_alternatives:evaluate",
         inputs=("catalog", "model_catalog", "pairs", "backtest", "neighbors"),
     ),
@@ -186,7 +188,7 @@ _ALTERNATIVES = (
         PUBLISH,
         _PUBLISH_DOC,
         "publish:alternatives",
-        inputs=("catalog", "events", "model_catalog", "ranker", "embeddings", "neighbors", "evaluate"),
+        inputs=(*_PUBLISH_INPUTS, "pairs", "network", "ranker", "embeddings", "neighbors"),
         date="run",
         makes_artefact=False,
     ),
@@ -263,24 +265,24 @@ _ASSORTMENTS = (
     ),
     Step(
         "jaccard",
-        "Measures how often the pieces of each assortment were clicked in one session.",
+        "Measures how often the pieces of each assortment were clicked in one session, beside two baselines.",
         "jaccard:measure",
         "spark",
-        inputs=("catalog", "verticals", "events", "sets"),
+        inputs=("catalog", "verticals", "events", "baskets", "sets"),
         settings=("shop.timezone", "signals.history_days"),
         date="run",
     ),
     Step(
         "evaluate",
-        "Reports Jaccard, the share of the catalogue in use, topics per assortment and each topic's top products.",
+        "Measures the share of the catalogue in use and the topics per assortment, and gathers the metrics.",
         "evaluate_assortments:evaluate",
-        inputs=("catalog", "topics", "mixtures", "bundle", "sets", "jaccard"),
+        inputs=("mixtures", "bundle", "sets", "jaccard"),
     ),
     Step(
         PUBLISH,
         _PUBLISH_DOC,
         "publish:assortments",
-        inputs=("catalog", "events", "model_catalog", "topics", "bundle", "sets", "evaluate"),
+        inputs=(*_PUBLISH_INPUTS, "verticals", "baskets", "topics", "bundle", "sets"),
         date="run",
         makes_artefact=False,
     ),
@@ -299,6 +301,16 @@ def belongs_to_model_date(pipeline: str, name: str) -> bool:
     if step.date or not step.inputs:
         return step.date == "model"
     return all(belongs_to_model_date(pipeline, needed) for needed in step.inputs)
+
+
+def differing_steps(pipeline: str, config: object, other: object) -> list[Step]:
+    """Those that another arm cannot share: its settings change them or an input of theirs, or they publish."""
+    found: dict[str, Step] = {}
+    for step in PIPELINES[pipeline].values():
+        has_other_settings = any(read(config) != read(other) for read in map(attrgetter, step.settings))
+        if has_other_settings or found.keys() & set(step.inputs) or step.name == PUBLISH:
+            found[step.name] = step
+    return list(found.values())
 
 
 def find_step(pipeline: str, name: str) -> Step:

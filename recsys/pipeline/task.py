@@ -13,6 +13,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from recsys.config.experiments import MAIN_ARM
 from recsys.config.settings import Config
 from recsys.digest import digest
 from recsys.pipeline.artefacts import Artefact, Artefacts
@@ -43,6 +44,8 @@ class Task:
     model_date: datetime.date
     inputs: Mapping[str, Artefact]
     scratch: Path
+    arm: str = MAIN_ARM
+    run_id: str = ""
 
     @property
     def date(self) -> datetime.date:

@@ -1,103 +1,51 @@
-"""Each pipeline's evaluation as a Markdown page."""
+"""Results as Markdown that reads in a terminal too."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-FILE = "report.md"
-NOT_MEASURED = "not measured"
-_WIDEST_PADDING = 24
+from recsys.config.experiments import MAIN_ARM
+from recsys.evaluation.experiment import CONFIDENCE, MIN_SUCCESSES, Measure, ReadOut
+from recsys.ingest.set_aside import describe
+from recsys.report import metrics
+from recsys.report.content import NOT_MEASURED, Table
 
 
-def _text(cell: object) -> str:
-    """Titles come from the shop, and must not turn into markup."""
-    return re.sub(r"[\\`*_\[\]<>|&!]", r"\\\g<0>", str(cell))
+def _table(table: Table) -> str:
+    cells = [list(map(str, row)) for row in (table.header, ["---"] * len(table.header), *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return f"## {table.title}\n\n" + "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Padded, so that it reads in a terminal too."""
-    cells = [list(map(_text, row)) for row in (header, ["---"] * len(header), *rows)]
-    widths = [min(max(map(len, column)), _WIDEST_PADDING) for column in zip(*cells, strict=True)]
-    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in cells)
+def by_popularity(backtests: Mapping[str, Any]) -> str:
+    return "\n\n".join([metrics.describe_cases(backtests), *map(_table, metrics.by_popularity(backtests))])
 
 
-def _shares(table: Mapping[str, Mapping[str, float]] | None) -> str:
-    if not table:
-        return f"{NOT_MEASURED.capitalize()}."
-    header = ["method", *(measure.replace("_", " ") for measure in next(iter(table.values())))]
-    return _table(
-        header, ([name.replace("_", " "), *(f"{x:.2%}" for x in row.values())] for name, row in table.items())
+def read_out(result: ReadOut) -> str:
+    ratio = result.sample_ratio
+
+    def row(name: str, measure: Measure) -> list[str]:
+        rates = [f"{rate:.3%}" for rate in measure.rates.values()]
+        if (lift := measure.lift) is None:
+            return [name, *rates, NOT_MEASURED, "", "", f"needs {MIN_SUCCESSES} visitors who did so in each arm"]
+        finding = "better" if lift.low > 0 else "worse" if lift.high < 0 else "no difference is shown"
+        figures = [f"{lift.estimate:+.1%}", f"{lift.low:+.1%} to {lift.high:+.1%}", f"{lift.p_value:.2g}"]
+        return [name, *rates, *figures, finding if ratio.is_sound else "void"]
+
+    counts = (("visitors", result.visitors), ("impressions", result.impressions))
+    table = Table(
+        f"{result.pipeline.capitalize()}, while {result.arm} was shown: {result.first_day} to {result.last_day}",
+        ["", MAIN_ARM, result.arm, "lift", f"{CONFIDENCE:.0%} interval", "p", "finding"],
+        [
+            *([name, *(f"{count:,}" for count in own.values()), "", "", "", ""] for name, own in counts),
+            row("click-through", result.click_through),
+            row("conversion", result.conversion),
+        ],
     )
-
-
-def by_popularity(metrics: Mapping[str, Any]) -> str:
-    if not metrics["cases"]:
-        return f"{NOT_MEASURED.capitalize()}: no session since {metrics['test_start']} has two products."
-    sections = [
-        f"A case is a product in a session from {metrics['test_start']} until before {metrics['test_end']}, with the "
-        f"other products {metrics['wanted']} in that session. No method saw an event of those days. Cold products had "
-        "no click before, and the head had half of all clicks. Figures are percentages, with 95% intervals."
+    check = f"{ratio.observed:.1%} of visitors had {result.arm}, and {ratio.expected:.1%} should"
+    check += f" (p = {ratio.p_value:.2g})"
+    advice = "Check that both arms are logged alike, and that the share never changed."
+    lines = [
+        f"The sample ratio is sound: {check}." if ratio.is_sound else f"SAMPLE RATIO MISMATCH: {check}. {advice}",
+        *([f"Visitors left out: {describe(result.left_out)}."] if result.left_out else []),
     ]
-    for name, group in metrics["groups"].items():
-        sections.append(f"## {name.capitalize()} products: {group['cases']:,} cases")
-        rows = [
-            [
-                method.replace("_", " "),
-                *(f"{100 * x:.1f} ({100 * low:.1f}–{100 * high:.1f})" for x, low, high in row.values()),
-            ]
-            for method, row in group["methods"].items()
-        ]
-        sections += [_table(["method", *next(iter(group["methods"].values()))], rows)] if rows else []
-    return "\n\n".join(sections)
-
-
-def alternatives_report(metrics: Mapping[str, Any]) -> str:
-    sections = [
-        "# Alternatives",
-        by_popularity(metrics),
-        f"## Precision and recall over all {metrics['cases']:,} cases",
-        _shares(metrics["raw"]),
-        f"## Precision and recall over the {metrics['common_cases']:,} cases that both baselines cover",
-        _shares(metrics["commonly_covered"]),
-        "## Share of the catalogue that has a list",
-        _shares(metrics["coverage"]),
-    ]
-    return "\n\n".join(sections) + "\n"
-
-
-def assortments_report(metrics: Mapping[str, Any], topics: Mapping[str, Sequence[Mapping[str, Any]]]) -> str:
-    measured = {name: variant for name, variant in metrics.items() if variant}
-    sizes = sorted({size for variant in measured.values() for size in variant["topics_per_assortment"]})
-
-    def summary(name: str, variant: Mapping[str, Any]) -> list[object]:
-        figures = ((variant["jaccard"], ".5f"), (variant["auc"], ".3f"))
-        spelled = (NOT_MEASURED if figure is None else format(figure, spec) for figure, spec in figures)
-        return [name, variant["assortments"], *spelled, *(f"{x:.1%}" for x in variant["catalogue_use"].values())]
-
-    sections = [
-        "# Assortments",
-        _table(
-            ["variant", "assortments", "mean Jaccard", "AUC", "pieces in others' sets", "places of the busiest 1%"],
-            (summary(*variant) for variant in measured.items()),
-        ),
-        "## Assortments by their number of topics",
-        _table(
-            ["topics", *measured],
-            (
-                [size, *(variant["topics_per_assortment"].get(size, 0) for variant in measured.values())]
-                for size in sizes
-            ),
-        ),
-    ]
-    for name, described in topics.items():
-        rows = (
-            [
-                number,
-                " ".join(topic["words"]),
-                "; ".join(f"{title} ({item_id})" for item_id, title in topic["products"]),
-            ]
-            for number, topic in enumerate(described)
-            if topic["products"]
-        )
-        sections += [f"## Top products of each {name} topic", _table(["topic", "words", "products"], rows)]
-    return "\n\n".join(sections) + "\n"
+    return "\n\n".join([_table(table), *lines])

@@ -10,12 +10,12 @@ from uuid import NAMESPACE_OID, uuid5
 from cassandra import AuthenticationFailed, ConsistencyLevel, UnresolvableContactPoints
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, NoHostAvailable, Session
-from cassandra.policies import DCAwareRoundRobinPolicy, TokenAwarePolicy
+from cassandra.policies import DCAwareRoundRobinPolicy, ExponentialReconnectionPolicy, TokenAwarePolicy
 from cassandra.query import tuple_factory
 
 from recsys.config.settings import Cassandra
-from recsys.errors import BadInput, Failure, suggestion
-from recsys.serving.store import FORMAT, PASSWORD_VARIABLE, USERNAME_VARIABLE
+from recsys.errors import BadInput, StoreDown, suggestion
+from recsys.serving.store import FORMAT, PASSWORD_VARIABLE, PATIENT_SECONDS, USERNAME_VARIABLE
 
 DEFAULT_REPLICAS = 3
 _TABLES = {
@@ -25,7 +25,7 @@ _TABLES = {
     "PRIMARY KEY ((shop, pipeline, version), page)",
     "versions": "shop text, pipeline text, version text, body text, PRIMARY KEY ((shop, pipeline), version)",
     "pointers": "shop text, pipeline text, arm text, live text, earlier frozen<list<text>>, held boolean, "
-    "PRIMARY KEY ((shop, pipeline, arm))",
+    "share double, PRIMARY KEY ((shop, pipeline), arm)",
     "claims": "shop text, pipeline text, id text, body text, PRIMARY KEY ((shop, pipeline), id)",
     "availability": "shop text, item_id text, available boolean, price double, body text, PRIMARY KEY (shop, item_id)",
     # Last, so that a format means that every other table is there.
@@ -45,21 +45,21 @@ def uses_tls(settings: Cassandra) -> bool:
     return bool(settings.ca_file or not all(map(is_local, settings.hosts))) if settings.tls is None else settings.tls
 
 
-def connect(settings: Cassandra) -> Session:
+def connect(settings: Cassandra, timeout: float = PATIENT_SECONDS) -> Session:
     # The driver logs a traceback for each failed attempt. The errors below say the same once.
     logging.getLogger("cassandra").setLevel(logging.CRITICAL)
     place = f"Cassandra at {', '.join(settings.hosts)} port {settings.port}"
     try:
-        cluster = _cluster(settings)
+        cluster = _cluster(settings, timeout)
     except UnresolvableContactPoints:
-        raise Failure(f"{place}: no such host. Check store.cassandra.hosts.") from None
+        raise StoreDown(f"{place}: no such host. Check store.cassandra.hosts.") from None
     try:
         session = cluster.connect()
     except NoHostAvailable as error:
         causes = list(error.errors.values())
         if any(isinstance(cause, AuthenticationFailed) for cause in causes):
             raise BadInput(f"{place} refused the login. Set {USERNAME_VARIABLE} and {PASSWORD_VARIABLE}.") from None
-        raise Failure(
+        raise StoreDown(
             f"{place} cannot be reached {'with' if uses_tls(settings) else 'without'} TLS: "
             f"{causes[0] if causes else 'no node is up in store.cassandra.datacenter'}. Check store.cassandra."
         ) from None
@@ -71,7 +71,7 @@ def connect(settings: Cassandra) -> Session:
     return session
 
 
-def _cluster(settings: Cassandra) -> Cluster:
+def _cluster(settings: Cassandra, timeout: float) -> Cluster:
     username = os.environ.get(USERNAME_VARIABLE) or settings.username
     password = os.environ.get(PASSWORD_VARIABLE) or (settings.password.get_secret_value() if settings.password else "")
     try:
@@ -83,7 +83,7 @@ def _cluster(settings: Cassandra) -> Cluster:
         consistency_level=ConsistencyLevel.LOCAL_QUORUM,
         # Not LOCAL_SERIAL: runs in two data centres must not both win the pointer.
         serial_consistency_level=ConsistencyLevel.SERIAL,
-        request_timeout=30,
+        request_timeout=timeout,
         row_factory=tuple_factory,
     )
     return Cluster(
@@ -93,6 +93,9 @@ def _cluster(settings: Cassandra) -> Cluster:
         ssl_context=tls,
         execution_profiles={EXEC_PROFILE_DEFAULT: profile},
         protocol_version=5,
+        connect_timeout=min(timeout, 5),
+        # The driver's own pauses grow to ten minutes, and it gives up after 64 attempts.
+        reconnection_policy=ExponentialReconnectionPolicy(0.5, 5, max_attempts=None),
     )
 
 

@@ -16,9 +16,10 @@ from cassandra.connection import ConnectionException
 from cassandra.protocol import ErrorMessage
 from cassandra.query import PreparedStatement
 
+from recsys.config.experiments import MAIN_ARM
 from recsys.config.settings import Cassandra
 from recsys.digest import digest
-from recsys.errors import BadInput, Failure
+from recsys.errors import BadInput, StoreDown
 from recsys.serving.cassandra_session import connect
 from recsys.serving.records import (
     Claim,
@@ -33,14 +34,14 @@ from recsys.serving.records import (
     to_json,
     version_from_json,
 )
-from recsys.serving.store import MAIN_ARM
+from recsys.serving.store import PATIENT_SECONDS
 
 ITEMS_PER_PAGE = 1000
 REQUESTS_IN_FLIGHT = 64
 _OF_PIPELINE = "WHERE shop = ? AND pipeline = ?"
 _OF_VERSION = f"{_OF_PIPELINE} AND version = ?"
 _READ_LISTING = f"SELECT body FROM listings {_OF_VERSION} AND item_id = ?"
-_READ_POINTER = f"SELECT live, earlier, held FROM pointers {_OF_PIPELINE} AND arm = ?"
+_READ_POINTERS = f"SELECT arm, live, earlier, held, share FROM pointers {_OF_PIPELINE}"
 
 
 @contextmanager
@@ -50,15 +51,15 @@ def _explained() -> Iterator[None]:
     except Unauthorized as error:
         raise BadInput(f"Cassandra: {error}. Grant that right, or log in as another role.") from None
     except (DriverException, NoHostAvailable, ConnectionException, ErrorMessage) as error:
-        raise Failure(f"Cassandra failed: {error}. Run again once it is well.") from error
+        raise StoreDown(f"Cassandra failed: {error}. Run again once it is well.") from error
 
 
 class CassandraStore:
-    def __init__(self, settings: Cassandra, shop: str) -> None:
+    def __init__(self, settings: Cassandra, shop: str, timeout: float = PATIENT_SECONDS) -> None:
         self._shop = shop
         self._statements: dict[str, PreparedStatement] = {}
         with _explained():
-            self._session = connect(settings)
+            self._session = connect(settings, timeout)
 
     def write_listings(self, pipeline: str, version_id: str, listings: Iterable[Listing]) -> None:
         key, remaining = (self._shop, pipeline, version_id), iter(listings)
@@ -130,19 +131,26 @@ class CassandraStore:
         return {item_id: State(available, price or None) for item_id, available, price in rows}
 
     def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None:
-        return _as_pointer(self._run(_READ_POINTER, self._shop, pipeline, arm))
+        return self.pointers(pipeline).get(arm)
+
+    def pointers(self, pipeline: str) -> dict[str, Pointer]:
+        return _as_pointers(self._run(_READ_POINTERS, self._shop, pipeline))
+
+    def remove_pointer(self, pipeline: str, arm: str) -> None:
+        # A plain write must not be mixed with lightweight transactions.
+        self._run(f"DELETE FROM pointers {_OF_PIPELINE} AND arm = ? IF EXISTS", self._shop, pipeline, arm)
 
     def swap_pointer(self, pipeline: str, expected: Pointer | None, new: Pointer, arm: str = MAIN_ARM) -> bool:
         key = (self._shop, pipeline, arm)
         if expected is None:
             query = (
-                "INSERT INTO pointers (live, earlier, held, shop, pipeline, arm) "
-                "VALUES (?, ?, ?, ?, ?, ?) IF NOT EXISTS"
+                "INSERT INTO pointers (live, earlier, held, share, shop, pipeline, arm) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?) IF NOT EXISTS"
             )
         else:
             query = (
-                f"UPDATE pointers SET live = ?, earlier = ?, held = ? {_OF_PIPELINE} AND arm = ? "
-                "IF live = ? AND earlier = ? AND held = ?"
+                f"UPDATE pointers SET live = ?, earlier = ?, held = ?, share = ? {_OF_PIPELINE} AND arm = ? "
+                "IF live = ? AND earlier = ? AND held = ? AND share = ?"
             )
         with _explained():
             try:
@@ -150,9 +158,9 @@ class CassandraStore:
                 return self._session.execute(self._prepared(query), values).was_applied
             except (WriteTimeout, OperationTimedOut):
                 # The switch may have happened. A serial read finishes or cancels it, and says which.
-                read = self._prepared(_READ_POINTER).bind(key)
+                read = self._prepared(_READ_POINTERS).bind(key[:2])
                 read.consistency_level = ConsistencyLevel.SERIAL
-                found = _as_pointer(list(self._session.execute(read)))
+                found = _as_pointers(list(self._session.execute(read))).get(arm)
                 if found == expected:
                     raise
                 return found == new
@@ -183,9 +191,9 @@ class CassandraStore:
             return [row for _, rows in results for row in rows]
 
 
-def _as_columns(pointer: Pointer) -> tuple[str, list[str], bool]:
-    return pointer.live, list(pointer.earlier), pointer.held
+def _as_columns(pointer: Pointer) -> tuple[str, list[str], bool, float]:
+    return pointer.live, list(pointer.earlier), pointer.held, pointer.share
 
 
-def _as_pointer(rows: list[Any]) -> Pointer | None:
-    return next((Pointer(live, tuple(earlier or ()), held) for live, earlier, held in rows), None)
+def _as_pointers(rows: list[Any]) -> dict[str, Pointer]:
+    return {arm: Pointer(live, tuple(earlier or ()), held, share) for arm, live, earlier, held, share in rows}

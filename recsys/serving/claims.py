@@ -39,13 +39,13 @@ def rollback_target(pointer: Pointer, stored_ids: Iterable[str]) -> str | None:
 
 
 def expired_versions(store: Store, pipeline: str, before: datetime) -> list[str]:
-    """Those last published or rolled back to `before`, unfinished loads too, less the live one and its target."""
+    """Those last published or rolled back to `before`, unfinished loads too, less each live one and its target."""
     recorded = {version.id for version in store.versions(pipeline)}
     claims = defaultdict(list)
     for claim in store.claims(pipeline):
         claims[claim.version].append(claim)
-    pointer = store.pointer(pipeline)
-    needed = {pointer.live, rollback_target(pointer, recorded)} if pointer else set()
+    pointers = store.pointers(pipeline).values()
+    needed = {own for pointer in pointers for own in (pointer.live, rollback_target(pointer, recorded))}
     candidates = (recorded | claims.keys()) - needed
     return sorted(version_id for version_id in candidates if not _is_used(claims[version_id], before))
 

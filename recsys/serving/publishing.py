@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from msgspec import json
 from msgspec.structs import astuple, replace
 
+from recsys.config.experiments import MAIN_ARM
 from recsys.digest import digest
 from recsys.errors import BadInput, Failure, Refused
 from recsys.serving.claims import claim_for_use, rollback_target
@@ -17,6 +18,7 @@ from recsys.serving.records import Listing, Origin, Pointer, Version
 from recsys.serving.store import Store
 
 ROLLBACK_DEPTH = 30
+IS_LIVE, IS_LIVE_ALREADY = "is live", "is live already"
 
 
 @dataclass(frozen=True)
@@ -68,19 +70,23 @@ def go_live(
     version: Version,
     objections: Callable[[Version], list[str]],
     before_switch: Callable[[], None] = lambda: None,
+    arm: str = MAIN_ARM,
 ) -> str:
-    """Point readers at a loaded version, unless a hold or a later date stands in the way. Returns what happened.
+    """Point an arm at a loaded version, unless a hold or a later date stands in the way. Returns what happened.
 
-    `objections` is the gate: it is given the live version, and says why this one should not replace it.
+    `objections` is the gate: it is given the live version, and says why this one should not replace it. A new arm
+    takes its visitors from the main one, and so is judged against that.
     """
     while True:
-        pointer = store.pointer(version.pipeline)
-        if pointer:
-            live = stored_version(store, version.pipeline, pointer.live)
-            if live.id == version.id:
-                return "is live already"
-            if pointer.held:
-                return f"is stored but not live: a rollback holds {live.id} until `recsys release {version.pipeline}`"
+        pointers = store.pointers(version.pipeline)
+        pointer = pointers.get(arm)
+        if replaced := pointer or pointers.get(MAIN_ARM):
+            live = stored_version(store, version.pipeline, replaced.live)
+            if pointer and live.id == version.id:
+                return IS_LIVE_ALREADY
+            if replaced.held:
+                command = release_command(version.pipeline, arm if pointer else MAIN_ARM)
+                return f"is stored but not live: a rollback holds {live.id} until `{command}`"
             if live.date > version.date:
                 return f"is stored but not live: the live {live.id} has a later date"
             if failed := objections(live):
@@ -91,15 +97,18 @@ def go_live(
                     "or in Airflow with the param skip_gate."
                 )
         before_switch()
-        earlier = (*pointer.earlier, pointer.live)[-ROLLBACK_DEPTH:] if pointer else ()
-        if store.swap_pointer(version.pipeline, pointer, Pointer(version.id, _without(earlier, version.id))):
-            return "is live"
+        new = Pointer(version.id)
+        if pointer:
+            earlier = (*pointer.earlier, pointer.live)[-ROLLBACK_DEPTH:]
+            new = replace(pointer, live=version.id, earlier=_without(earlier, version.id))
+        if store.swap_pointer(version.pipeline, pointer, new, arm):
+            return IS_LIVE
 
 
-def rollback(store: Store, pipeline: str, to: str | None = None) -> Pointer:
+def rollback(store: Store, pipeline: str, to: str | None = None, arm: str = MAIN_ARM) -> Pointer:
     """Switch to `to`, or to the version that was live before, and hold it against later runs."""
     while True:
-        pointer = live_pointer(store, pipeline)
+        pointer = live_pointer(store.pointers(pipeline), pipeline, arm)
         target = to or rollback_target(pointer, (version.id for version in store.versions(pipeline)))
         if target is None:
             raise BadInput(
@@ -110,17 +119,21 @@ def rollback(store: Store, pipeline: str, to: str | None = None) -> Pointer:
         stored_version(store, pipeline, target)  # retention may have removed it before the claim
         was_live = (*pointer.earlier, pointer.live)
         earlier = was_live[: was_live.index(target)] if target in was_live else was_live[-ROLLBACK_DEPTH:]
-        held = Pointer(target, earlier, held=True)
-        if store.swap_pointer(pipeline, pointer, held):
+        held = replace(pointer, live=target, earlier=earlier, held=True)
+        if store.swap_pointer(pipeline, pointer, held, arm):
             return held
 
 
-def release(store: Store, pipeline: str) -> bool:
+def release(store: Store, pipeline: str, arm: str = MAIN_ARM) -> bool:
     """End a rollback's hold, so that the next run can go live. Returns whether there was one."""
-    while (pointer := live_pointer(store, pipeline)).held:
-        if store.swap_pointer(pipeline, pointer, replace(pointer, held=False)):
+    while (pointer := live_pointer(store.pointers(pipeline), pipeline, arm)).held:
+        if store.swap_pointer(pipeline, pointer, replace(pointer, held=False), arm):
             return True
     return False
+
+
+def release_command(pipeline: str, arm: str) -> str:
+    return f"recsys release {pipeline}" + ("" if arm == MAIN_ARM else f" --arm {arm}")
 
 
 def _without(version_ids: tuple[str, ...], unwanted: str) -> tuple[str, ...]:

@@ -5,17 +5,19 @@ from itertools import islice
 
 from msgspec.structs import replace
 
-from recsys.errors import BadInput
+from recsys.config.experiments import MAIN_ARM
+from recsys.errors import BadInput, NotLive, UnknownItem, suggestion
 from recsys.money import total
 from recsys.serving.records import PINNED, Alternative, Assortment, Listing, Origin, Pointer, Spare, State, Version
 from recsys.serving.store import Store
 
 
-def live_pointer(store: Store, pipeline: str) -> Pointer:
-    pointer = store.pointer(pipeline)
-    if pointer is None:
-        raise BadInput(f"no version of {pipeline} is live yet. Run `recsys run {pipeline}` first.")
-    return pointer
+def live_pointer(pointers: Mapping[str, Pointer], pipeline: str, arm: str) -> Pointer:
+    if arm in pointers:
+        return pointers[arm]
+    if arm != MAIN_ARM and pointers:
+        raise BadInput(f'{pipeline} has no live arm "{arm}". {suggestion(arm, pointers)}')
+    raise NotLive(f"no version of {pipeline} is live yet. Run `recsys run {pipeline}` first.")
 
 
 def stored_version(store: Store, pipeline: str, version_id: str) -> Version:
@@ -68,15 +70,14 @@ def _current(listing: Listing, states: Mapping[str, State], origin: Origin) -> L
     )
 
 
-class LiveReader:
-    def __init__(self, store: Store, pipeline: str) -> None:
-        self._store = store
-        self.version = stored_version(store, pipeline, live_pointer(store, pipeline).live)
+class VersionReader:
+    def __init__(self, store: Store, version: Version) -> None:
+        self._store, self.version = store, version
 
     def listing(self, item_id: str) -> Listing:
         listing = self._store.listing(self.version.pipeline, self.version.id, item_id)
         if listing is None:
-            raise BadInput(
+            raise UnknownItem(
                 f'unknown item "{item_id}": it was not in the catalogue of version {self.version.id}. '
                 f"Check the id, or run `recsys run {self.version.pipeline}` if the product is new."
             )
@@ -102,3 +103,9 @@ class LiveReader:
         for listing in (listing for listing in self._listings(states) if listing.item_id not in unavailable):
             yield from (room for room in listing.assortments if (room.room, *room.seed) not in pairs_seen)
             pairs_seen.update((room.room, *room.seed) for room in listing.assortments if len(room.seed) > 1)
+
+
+class LiveReader(VersionReader):
+    def __init__(self, store: Store, pipeline: str, arm: str = MAIN_ARM) -> None:
+        pointer = live_pointer(store.pointers(pipeline), pipeline, arm)
+        super().__init__(store, stored_version(store, pipeline, pointer.live))

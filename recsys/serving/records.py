@@ -90,7 +90,7 @@ class Stock(Struct, frozen=True):
 
 
 class Origin(Struct, frozen=True):
-    """How a version was made. Its `bundle` artefact scores as its listings were, and `evaluation` has its report.
+    """How a version was made. Its `bundle` artefact scores as its listings were, and `evaluation` has its metrics.
 
     `rules` is a hash of the merchandiser's. A page shows `keep` alternatives at most, and `max_per_brand` of one
     brand; the rest stand by. `currencies` are the ways in which the catalogue writes its own.
@@ -105,6 +105,11 @@ class Origin(Struct, frozen=True):
     keep: int | None = None
     max_per_brand: int | None = None
     currencies: tuple[str, ...] = ()
+
+    @property
+    def currency(self) -> str | None:
+        """A sign rather than a code."""
+        return min(self.currencies, key=len, default=None)
 
 
 class Version(Struct, frozen=True):
@@ -125,11 +130,15 @@ class Version(Struct, frozen=True):
 
 
 class Pointer(Struct, frozen=True):
-    """The live version, the ones that were live before it (latest last), and whether a rollback holds it."""
+    """The live version, the ones that were live before it (latest last), and whether a rollback holds it.
+
+    `share` is that of the visitors who get this arm. The main arm has none of its own, and gets the rest.
+    """
 
     live: str
     earlier: tuple[str, ...] = ()
     held: bool = False
+    share: float = 0.0
 
 
 class Claim(Struct, frozen=True):

@@ -1,13 +1,17 @@
 """The store in one SQLite file."""
 
 import sqlite3
+import threading
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from msgspec import json
 
-from recsys.errors import BadInput
+from recsys.config.experiments import MAIN_ARM
+from recsys.errors import BadInput, StoreDown
 from recsys.serving.records import (
     Claim,
     Listing,
@@ -21,7 +25,7 @@ from recsys.serving.records import (
     to_json,
     version_from_json,
 )
-from recsys.serving.store import FORMAT, MAIN_ARM
+from recsys.serving.store import FORMAT, PATIENT_SECONDS
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
@@ -49,58 +53,80 @@ CREATE TABLE IF NOT EXISTS availability (
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+_OF_PIPELINE = "WHERE shop = ? AND pipeline = ?"
+_OF_VERSION = f"{_OF_PIPELINE} AND version = ?"
 # Short transactions let a rollback or another pipeline's load in between.
 _ROWS_PER_TRANSACTION = 2000
 
 
+class _Connection(threading.local):
+    """Each thread has its own. `file` tells the one that it has open from a later file of that name."""
+
+    db: sqlite3.Connection | None = None
+    file: int | None = None
+
+
 class SqliteStore:
-    def __init__(self, path: Path, shop: str) -> None:
-        self._shop = shop
+    def __init__(self, path: Path, shop: str, timeout: float = PATIENT_SECONDS) -> None:
+        self._path, self._shop, self._timeout, self._own = path, shop, timeout, _Connection()
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(path, timeout=60)
-            [stored_format] = self._db.execute("PRAGMA user_version").fetchone()
+            self._open()
         except (OSError, sqlite3.DatabaseError) as error:
             raise BadInput(f"{path}: cannot open the store ({error}). Check store.path.") from None
-        if stored_format > FORMAT:
-            raise BadInput(f"{path}: the store has format {stored_format}, and this release knows {FORMAT}. Upgrade.")
-        if stored_format == 0:
-            self._db.executescript(_SCHEMA)
+
+    def _open(self) -> sqlite3.Connection:
+        self.close()
+        db = sqlite3.connect(self._path, timeout=self._timeout)
+        [found] = db.execute("PRAGMA user_version").fetchone()
+        if found > FORMAT:
+            raise BadInput(f"{self._path}: the store has format {found}, and this release knows {FORMAT}. Upgrade.")
+        if found == 0:
+            db.executescript(_SCHEMA)
+        self._own.db, self._own.file = db, self._path.stat().st_ino
+        return db
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        try:
+            is_current = self._own.file == self._path.stat().st_ino
+            with self._own.db if self._own.db and is_current else self._open() as db:
+                yield db
+        except (OSError, sqlite3.DatabaseError) as error:
+            raise StoreDown(f"{self._path}: the store failed ({error}). Check the file and its disk.") from error
+
+    def _rows(self, query: str, *values: str) -> list[Any]:
+        with self._transaction() as db:
+            return db.execute(query, values).fetchall()
 
     def write_listings(self, pipeline: str, version_id: str, listings: Iterable[Listing]) -> None:
         rows = ((self._shop, pipeline, version_id, listing.item_id, to_json(listing)) for listing in listings)
         while batch := list(islice(rows, _ROWS_PER_TRANSACTION)):
-            with self._db:
-                self._db.executemany("INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?)", batch)
+            with self._transaction() as db:
+                db.executemany("INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?)", batch)
 
     def listing(self, pipeline: str, version_id: str, item_id: str) -> Listing | None:
-        row = self._db.execute(
-            "SELECT body FROM listings WHERE shop = ? AND pipeline = ? AND version = ? AND item_id = ?",
-            (self._shop, pipeline, version_id, item_id),
-        ).fetchone()
-        return listing_from_json(row[0]) if row else None
+        query = f"SELECT body FROM listings {_OF_VERSION} AND item_id = ?"
+        rows = self._rows(query, self._shop, pipeline, version_id, item_id)
+        return listing_from_json(rows[0][0]) if rows else None
 
     def listings(self, pipeline: str, version_id: str) -> Iterator[Listing]:
-        rows = self._db.execute(
-            "SELECT body FROM listings WHERE shop = ? AND pipeline = ? AND version = ? ORDER BY item_id",
-            (self._shop, pipeline, version_id),
-        )
-        return (listing_from_json(body) for [body] in rows)
+        query = f"SELECT body FROM listings {_OF_VERSION} ORDER BY item_id"
+        with self._transaction() as db:
+            yield from (listing_from_json(body) for [body] in db.execute(query, (self._shop, pipeline, version_id)))
 
     def add_version(self, version: Version) -> None:
         row = (self._shop, version.pipeline, version.id, to_json(version))
         self._change("INSERT OR REPLACE INTO versions VALUES (?, ?, ?, ?)", *row)
 
     def versions(self, pipeline: str) -> list[Version]:
-        rows = self._db.execute(
-            "SELECT body FROM versions WHERE shop = ? AND pipeline = ? ORDER BY version", (self._shop, pipeline)
-        )
+        rows = self._rows(f"SELECT body FROM versions {_OF_PIPELINE} ORDER BY version", self._shop, pipeline)
         return [version_from_json(body) for [body] in rows]
 
     def remove_version(self, pipeline: str, version_id: str) -> None:
-        key, of_version = (self._shop, pipeline, version_id), "WHERE shop = ? AND pipeline = ? AND version = ?"
-        self._change(f"DELETE FROM versions {of_version}", *key)
-        some_rows = f"SELECT rowid FROM listings {of_version} LIMIT {_ROWS_PER_TRANSACTION}"
+        key = (self._shop, pipeline, version_id)
+        self._change(f"DELETE FROM versions {_OF_VERSION}", *key)
+        some_rows = f"SELECT rowid FROM listings {_OF_VERSION} LIMIT {_ROWS_PER_TRANSACTION}"
         while self._change(f"DELETE FROM listings WHERE rowid IN ({some_rows})", *key):
             pass
 
@@ -110,19 +136,19 @@ class SqliteStore:
         )
 
     def claims(self, pipeline: str) -> list[Claim]:
-        rows = self._db.execute("SELECT body FROM claims WHERE shop = ? AND pipeline = ?", (self._shop, pipeline))
+        rows = self._rows(f"SELECT body FROM claims {_OF_PIPELINE}", self._shop, pipeline)
         return [claim_from_json(body) for [body] in rows]
 
     def remove_claim(self, pipeline: str, claim: Claim) -> None:
-        self._change("DELETE FROM claims WHERE shop = ? AND pipeline = ? AND id = ?", self._shop, pipeline, claim.id)
+        self._change(f"DELETE FROM claims {_OF_PIPELINE} AND id = ?", self._shop, pipeline, claim.id)
 
     def write_stocks(self, stocks: Iterable[Stock]) -> None:
-        with self._db:
+        with self._transaction() as db:
             rows = ((self._shop, stock.item_id, *stock.state, to_json(stock)) for stock in stocks)
-            self._db.executemany("INSERT OR REPLACE INTO availability VALUES (?, ?, ?, ?, ?)", rows)
+            db.executemany("INSERT OR REPLACE INTO availability VALUES (?, ?, ?, ?, ?)", rows)
 
     def stocks(self) -> dict[str, Stock]:
-        rows = self._db.execute("SELECT item_id, body FROM availability WHERE shop = ?", [self._shop])
+        rows = self._rows("SELECT item_id, body FROM availability WHERE shop = ?", self._shop)
         return {item_id: stock_from_json(body) for item_id, body in rows}
 
     def states(self, item_ids: Sequence[str] | None = None) -> dict[str, State]:
@@ -130,27 +156,31 @@ class SqliteStore:
         if item_ids is not None:
             query += " AND item_id IN (SELECT value FROM json_each(?))"
             values.append(json.encode(item_ids).decode())
-        return {item_id: State(bool(available), price) for item_id, available, price in self._db.execute(query, values)}
+        return {item_id: State(bool(available), price) for item_id, available, price in self._rows(query, *values)}
 
     def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None:
-        row = self._db.execute(
-            "SELECT body FROM pointers WHERE shop = ? AND pipeline = ? AND arm = ?", (self._shop, pipeline, arm)
-        ).fetchone()
-        return json.decode(row[0], type=Pointer) if row else None
+        return self.pointers(pipeline).get(arm)
+
+    def pointers(self, pipeline: str) -> dict[str, Pointer]:
+        rows = self._rows(f"SELECT arm, body FROM pointers {_OF_PIPELINE}", self._shop, pipeline)
+        return {arm: json.decode(body, type=Pointer) for arm, body in rows}
+
+    def remove_pointer(self, pipeline: str, arm: str) -> None:
+        self._change(f"DELETE FROM pointers {_OF_PIPELINE} AND arm = ?", self._shop, pipeline, arm)
 
     def swap_pointer(self, pipeline: str, expected: Pointer | None, new: Pointer, arm: str = MAIN_ARM) -> bool:
-        with self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            if self.pointer(pipeline, arm) != expected:
-                return False
-            self._db.execute(
-                "INSERT OR REPLACE INTO pointers VALUES (?, ?, ?, ?)", (self._shop, pipeline, arm, to_json(new))
-            )
-        return True
+        key = (self._shop, pipeline, arm)
+        if expected is None:
+            return bool(self._change("INSERT OR IGNORE INTO pointers VALUES (?, ?, ?, ?)", *key, to_json(new)))
+        statement = f"UPDATE pointers SET body = ? {_OF_PIPELINE} AND arm = ? AND body = ?"
+        return bool(self._change(statement, to_json(new), *key, to_json(expected)))
 
     def close(self) -> None:
-        self._db.close()
+        """Other threads' connections close when those threads end."""
+        if self._own.db:
+            self._own.db.close()
+            self._own.db = None
 
     def _change(self, statement: str, *values: str) -> int:
-        with self._db:
-            return self._db.execute(statement, values).rowcount
+        with self._transaction() as db:
+            return db.execute(statement, values).rowcount

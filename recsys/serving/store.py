@@ -1,16 +1,17 @@
 """The contract that every store meets.
 
 It asks only for what Cassandra does well: idempotent writes and reads by key, and compare-and-set on one row.
-A store belongs to one shop.
+A store belongs to one shop, and threads may share it.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Protocol
 
+from recsys.config.experiments import MAIN_ARM
 from recsys.serving.records import Claim, Listing, Pointer, State, Stock, Version
 
 FORMAT = 1
-MAIN_ARM = "main"
+PATIENT_SECONDS = 60.0
 USERNAME_VARIABLE, PASSWORD_VARIABLE = "RECSYS_CASSANDRA_USERNAME", "RECSYS_CASSANDRA_PASSWORD"
 
 
@@ -47,6 +48,11 @@ class Store(Protocol):
         """Of `item_ids`, or of all products. One that has none is as its version has it."""
 
     def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None: ...
+
+    def pointers(self, pipeline: str) -> dict[str, Pointer]:
+        """By arm."""
+
+    def remove_pointer(self, pipeline: str, arm: str) -> None: ...
 
     def swap_pointer(self, pipeline: str, expected: Pointer | None, new: Pointer, arm: str = MAIN_ARM) -> bool:
         """Set the pointer only if it still equals `expected`, and say whether it did."""

@@ -9,7 +9,13 @@ from recsys.assortments.distance import CLOSE
 from recsys.assortments.gatherings import BOUGHT, CLICKED, PARTNER_COLUMNS
 from recsys.config.rooms import Room
 from recsys.errors import BadInput
-from recsys.evaluation.assortments import aligned_products, assortment_jaccard, catalogue_use, topics_per_assortment
+from recsys.evaluation.assortments import (
+    aligned_products,
+    assortment_jaccard,
+    baseline_sets,
+    catalogue_use,
+    topics_per_assortment,
+)
 from recsys.money import UNITS
 from tests.rooms import LIVING, bundle
 
@@ -221,3 +227,12 @@ def test_the_papers_measures_on_a_worked_example():
     mixtures = np.array([[0.95, 0.05, 0, 0], [0.5, 0.5, 0, 0], [0, 0.02, 0.98, 0], [1, 0, 0, 0]])
     assert topics_per_assortment(mixtures, [[0, 3], [0, 1], [1, 2], [0, 2]]) == {1: 1, 2: 2, 3: 1}
     assert aligned_products(mixtures) == [[3, 0, 1], [1], [2], []]
+
+
+def test_baselines_keep_the_seed_and_the_kinds_and_take_no_piece_twice():
+    types, sales = np.array([0, 1, 1, 1, 1, 2]), np.array([0, 1, 9, 5, 3, 0])
+    seeds, members = [np.array([0])] * 30, [np.array([0, 1, 4, 5])] * 30
+    found = baseline_sets(seeds, members, types, np.arange(6) != 2, sales)
+    assert {tuple(own) for own in found["best_sellers"]} == {(0, 3, 4, 5)}
+    assert {own[1] for own in found["random_pieces"]} == {1, 3, 4}
+    assert all(types[own].tolist() == [0, 1, 1, 2] and own[1] != own[2] for own in found["random_pieces"])

@@ -9,7 +9,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.shops import Shop, steps_that_ran
+from recsys.client import Client
+from tests.shops import Shop, report_of, steps_that_ran
+from tests.storefront import PHONE, WIDE, browser_tab
 
 
 @pytest.fixture(scope="module")
@@ -20,10 +22,45 @@ def demo(tmp_path_factory):
     return shop
 
 
-def test_it_says_that_it_is_generated_and_points_at_the_reports(demo):
+@pytest.mark.parametrize("viewport", [WIDE, PHONE], ids=["wide", "phone"])
+def test_it_says_that_it_is_generated_and_ends_by_pointing_at_reports_that_open_offline(demo, viewport):
     assert "generated from seed 1" in demo.output.stderr
-    reports = [Path(line.strip()) for line in demo.output.stdout.splitlines() if line.endswith("report.md")]
-    assert [report.read_text().splitlines()[0] for report in reports] == ["# Alternatives", "# Assortments"]
+    alternatives, rooms = (Path(line.strip()) for line in demo.output.stdout.splitlines()[-2:])
+    with browser_tab(viewport) as tab:
+        for report, sections in (
+            (
+                alternatives,
+                {
+                    "metrics": ["Recall at ten", "frequently compared", "attribute based"],
+                    "samples": ["often compared"],
+                    "training": ["network's training loss", "ranker's validation loss"],
+                },
+            ),
+            (
+                rooms,
+                {
+                    "metrics": ["best sellers", "random pieces", "AUC"],
+                    "samples": ["living room", "coffee table", "of 2,500.00"],
+                    "styles": ["visual topics", "multimodal variant", "barnwood"],
+                    "training": ["loss of the room score", "matching colours"],
+                    "data": ["in no vertical"],
+                },
+            ),
+        ):
+            tab.page.goto(report.as_uri())
+            assert "is live. A first version" in tab.page.inner_text("#verdict")
+            assert "in 3 bot sessions" in tab.page.inner_text("#data")
+            for name, phrases in sections.items():
+                assert [own for own in phrases if own not in tab.page.text_content(f"#{name}")] == []
+            assert tab.page.locator("#samples img[src^='data:image/webp']").count() > 50
+            tab.page.get_by_text("All figures").click()
+            tab.assert_clean(alternatives.as_uri(), rooms.as_uri())
+            assert report.stat().st_size < 3 * 2**20
+
+
+def test_rooms_are_clicked_together_more_than_both_baselines(demo):
+    metrics = demo.live("assortments")["metrics"]["multimodal"]
+    assert metrics["jaccard"] > 1.5 * max(metrics["baselines"].values()) > 0
 
 
 def test_the_log_is_plain_and_free_of_framework_noise(demo):
@@ -180,21 +217,33 @@ def test_a_changed_setting_reruns_only_what_follows_and_can_be_rolled_back(demo)
     assert not demo.live("alternatives")["held"]
 
 
-def test_the_papers_recipe_seeds_rooms_with_pairs_and_builds_both_variants(demo):
-    paper = ("--set", "assortments.recipe=paper", "--set", "store.path=paper.sqlite")
-    assert not steps_that_ran(demo.run("run", "assortments", *paper).stderr) & {"visual_words", "topics", "mixtures"}
+def test_the_papers_recipe_goes_live_as_a_second_arm_with_seed_pairs_and_both_variants(demo):
+    paper = ("--arm", "paper", "--set", 'experiments.assortments={arm="paper", settings.recipe="paper"}')
+    main = demo.live("assortments")["id"]
+    log = demo.run("run", "assortments", *paper[2:]).stderr
+    assert not steps_that_ran(log) & {"visual_words", "topics", "mixtures"}
     rooms = [room for room in demo.export("assortments", *paper) if room["budget"] is None]
     assert_complete(demo, rooms)
     assert len({item for room in rooms if len(room["seed"]) == 2 for item in room["seed"]}) == 4 * 36
     assert share_in_one_style(demo, rooms) > 0.6
-    first = demo.json("show", "assortments", "P0001", *paper)["assortments"][0]
+    shown = demo.json("show", "assortments", "P0001", *paper)
+    first = shown["assortments"][0]
     assert first["reason"] == "often clicked together"
     assert demo.json("compose", *first["seed"], *paper)["items"] == first["items"]
+    with Client(demo.folder / "recsys.toml") as client:
+        answers = [client.assortments("P0001", str(visitor)) for visitor in range(40)]
+    assert {(own.arm, own.version) for own in answers} == {("main", main), ("paper", shown["version"])}
+    report = report_of(log)
+    assert all(part in report for part in ("The visual variant", "The multimodal variant", f"against {main}"))
 
-    assert steps_that_ran(demo.run("run", "assortments", *paper, "--set", "assortments.variant=visual").stderr) == set()
-    [live] = [version for version in demo.json("versions", *paper) if version["live"]]
+    visual = ("--set", "experiments.assortments.settings.variant=visual")
+    assert steps_that_ran(demo.run("run", "assortments", *paper, *visual).stderr) == set()
+    [live] = [version for version in demo.json("versions") if version["arms"] == ["paper"]]
     assert live["origin"]["variant"] == "visual"
     assert all(variant["jaccard"] > 0.01 for variant in live["metrics"].values())
+
+    assert f"main: 100% of visitors get {main}" in demo.run("split").stdout
+    assert 'no live arm "paper"' in demo.error("show", "assortments", "P0001", "--arm", "paper")
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ spark.app.name = "{name}"
 spark.cores.max = 1
 """
 OUTLET = 'shop.name = "outlet"\ncatalog.path = "products.csv"\nstorage.artefacts = "{hdfs}/artefacts"\n'
-OUTLET += 'availability.path = "stock.csv"\n'
+OUTLET += 'availability.path = "stock.csv"\nexperiments.alternatives = {{arm = "short", settings.keep = 1}}\n'
 OUTLET_PRODUCTS = "id,title\n" + "".join(f"{n},{'oak desk' if n % 2 else 'wool rug'} {n}\n" for n in range(30))
 
 
@@ -112,7 +112,7 @@ def test_the_scheduler_runs_both_dags_from_hdfs_into_cassandra(site):
     live = shop.live("alternatives")
     assert (live["date"], live["metrics"]["test_end"]) == (str(TODAY), str(MODEL_DATE))
     events = airflow.ask("GET", "assets/events?source_dag_id=demo_alternatives")["asset_events"]
-    assert [event["extra"] for event in events] == [{"version": live["id"], "date": str(TODAY)}]
+    assert [event["extra"] for event in events] == [{"version": live["id"], "date": str(TODAY), "arm": "main"}]
     best = [(row["item_id"], row["other_id"]) for row in shop.export("alternatives") if row["rank"] == "1"]
     assert len(best) > 300
     assert share_of_same_style(shop, best) > 0.8
@@ -162,6 +162,7 @@ def test_a_second_storefront_has_its_own_versions_and_its_own_gate(site):
     airflow.unpause("outlet_alternatives").wait()
     live = outlet.live("alternatives")
     assert live["products"] == 30
+    assert len(outlet.json("show", "alternatives", "1", "--arm", "short")["alternatives"]) == 1
 
     best = outlet.json("show", "alternatives", "1")["alternatives"][0]["other_id"]
     outlet.write({"stock.csv": f"sku,qty\n{best},0\n"})
@@ -173,6 +174,13 @@ def test_a_second_storefront_has_its_own_versions_and_its_own_gate(site):
     assert refused.tasks()["publish"]["try_number"] == 1
     assert "fell from 30 to 2" in refused.log("publish")
     assert outlet.live("alternatives") == live
+    for task in ("publish", "short.publish"):
+        link = refused.get(f"/taskInstances/{task}/links")["extra_links"]["Report"]
+        assert httpx.get(airflow.address + link, trust_env=False).status_code == 401
+        report = airflow.as_a_browser(link)
+        assert "was refused by the gate" in report.text
+        assert ("arm short" in report.text, report.headers["Content-Security-Policy"]) == ("." in task, "sandbox")
+    assert airflow.as_a_browser(link.replace("outlet", "demo")).status_code == 404
 
     airflow.trigger("outlet_alternatives", date=str(TODAY), skip_gate=True).wait()
     assert outlet.live("alternatives")["products"] == 2

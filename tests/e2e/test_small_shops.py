@@ -3,7 +3,8 @@
 import pytest
 from PIL import Image
 
-from tests.shops import Shop, steps_that_ran
+from tests.shops import Shop, report_of, report_path, steps_that_ran
+from tests.storefront import FORMULA, PHONE, SCRIPT, browser_tab
 
 TITLES = [
     f"{wood} {finish} {kind}"
@@ -58,7 +59,9 @@ def test_bad_input_leaves_the_live_version_and_a_change_is_never_missed(shop):
     shop.write({"products.csv": PRODUCTS + ",no id,desk,1\n" * 9})
     assert "9 of 21 rows cannot be used: 9 without an id" in shop.error("run", "alternatives")
     shop.write({"products.csv": "id,title\n1,\n"})
-    assert "recommendations fell from 12 to 0" in shop.run("run", "alternatives", exits=3).stderr
+    refusal = shop.run("run", "alternatives", exits=3).stderr
+    assert "recommendations fell from 12 to 0" in refusal
+    assert all(part in report_of(refusal) for part in ("refused by the gate", "recommendations fell from 12 to 0"))
     assert shop.export("alternatives") == before
 
     shop.write({"products.csv": PRODUCTS + "new,oak matt desk,desk,10\n,no id,desk,1\n"})
@@ -127,6 +130,7 @@ def test_a_shops_own_export_goes_through_init_check_and_run_and_answers_to_its_s
 def test_commands_explain_what_is_missing(shop):
     assert "recsys run alternatives" in shop.error("show", "alternatives", "000")
     assert "recsys run assortments" in shop.error("compose", "000")
+    assert "catalog.path is missing" in shop.error("run", "alternatives", "--set", 'catalog.path=""')
     assert 'Did you mean "neighbors"' in shop.error("step", "alternatives", "neighbours", "--date", "2024-01-01")
     assert "unknown key topics.cont" in shop.error("run", "alternatives", "--set", "topics.cont=3")
     assert "other.toml: no such file" in shop.error("versions", "--config", "other.toml")
@@ -139,6 +143,19 @@ def test_an_export_keeps_text_as_text_and_spares_the_inputs(shop):
     assert (row["id"], row["title"], row["price"]) == ("007", "'=cmd()", "1.50")
     assert shop.export("catalog", "--raw")[0]["title"] == "=cmd()"
     assert "one of the inputs" in shop.error("export", "catalog", "--out", "products.csv")
+
+
+def test_a_report_shows_what_changed_and_keeps_a_shops_text_as_text(shop):
+    shop.run("run", "alternatives")
+    rows = [f'"<b>{n}\'""","{title} {TITLES[0]}",desk,1\n' for n, title in enumerate([SCRIPT, FORMULA, "{{ 7 * 7 }}"])]
+    report = report_path(shop.write({"products.csv": PRODUCTS + "".join(rows)}).run("run", "alternatives").stderr)
+    with browser_tab(PHONE) as tab:
+        tab.page.goto(report.as_uri())
+        assert "passed the gate, and is live" in tab.page.inner_text("#verdict")
+        marked = " ".join(tab.page.locator("#changes .marked").all_text_contents())
+        assert all(text in marked for text in (FORMULA, "{{ 7 * 7 }}", "<b>0'\""))
+        assert tab.page.locator("script, b, [onerror]").count() == 0
+        tab.assert_clean(report.as_uri())
 
 
 def test_broken_photos_are_listed_until_there_are_too_many(shop):

@@ -1,4 +1,4 @@
-"""The plugin's parts that need no Airflow database. tests/e2e/test_airflow.py runs the DAGs."""
+"""The plugin's parts that need no Airflow database. tests/e2e/test_production.py runs the DAGs."""
 
 import os
 import runpy
@@ -88,6 +88,21 @@ def test_topics_take_a_gpu_when_trained_as_matrices(dags, tmp_path):
     (tmp_path / "recsys.toml").write_text(CONFIG + '[topics]\nengine = "matrix"')
     [matrix] = runpy.run_path(str(DAGS / "assortments.py"))["dags"]
     assert [dag.get_task("topics").queue == "gpu_hosts" for dag in (dags["assortments"], matrix)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "settings", "own", "shared"),
+    [
+        ("alternatives", "keep = 5", {"neighbors", "evaluate", "publish"}, "ranker"),
+        ("assortments", 'recipe = "paper"', {"baskets", "bundle", "sets", "jaccard", "evaluate", "publish"}, "topics"),
+    ],
+)
+def test_an_arm_has_tasks_only_for_what_it_changes(dags, tmp_path, pipeline, settings, own, shared):
+    (tmp_path / "recsys.toml").write_text(f'{CONFIG}[experiments.{pipeline}]\narm = "b"\nsettings.{settings}')
+    [dag] = runpy.run_path(str(DAGS / f"{pipeline}.py"))["dags"]
+    assert set(dag.task_ids) - set(dags[pipeline].task_ids) == {f"b.{step}" for step in own}
+    assert {shared, "b.evaluate"} <= dag.get_task("b.publish").upstream_task_ids
+    assert dag.get_task("publish").upstream_task_ids == dags[pipeline].get_task("publish").upstream_task_ids
 
 
 def test_a_backfill_waits_behind_other_runs(dags):

@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 from operator import attrgetter
 from pkgutil import resolve_name
 
@@ -7,6 +7,7 @@ import pytest
 
 from recsys.config.settings import Config
 from recsys.errors import BadInput
+from recsys.pipeline import reports
 from recsys.pipeline.artefacts import Artefact, Artefacts
 from recsys.pipeline.ledger import Ledger, read_runs
 from recsys.pipeline.table import PIPELINES
@@ -99,3 +100,13 @@ def test_the_table_is_in_order_and_names_what_exists(tmp_path, pipeline):
         earlier.append(step.name)
         needed.update(step.inputs)
     assert set(earlier) - needed == {"publish"}
+
+
+def test_old_reports_expire_but_for_the_latest_of_each_pipeline_and_arm(tmp_path):
+    artefacts = Artefacts(Config.model_validate({}, context={"folder": tmp_path}))
+    runs = {"new": (2, "main"), "backfill": (1, "main"), "other arm": (1, "b")}
+    for run, (day, arm) in runs.items():
+        reports.save(artefacts, date(2024, 3, day), "alternatives", arm, run, run)
+    assert [reports.find(artefacts, run).read_text() for run in runs] == list(runs)
+    assert reports.expired(artefacts, datetime.now(UTC) - timedelta(1)) == []
+    assert reports.expired(artefacts, datetime.now(UTC) + timedelta(1)) == [reports.find(artefacts, "backfill")]

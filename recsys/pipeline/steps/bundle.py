@@ -14,10 +14,10 @@ from recsys.assortments.distance import Distance, basket_covariance, to_points
 from recsys.assortments.problem import Scorer
 from recsys.assortments.styles import Styles, style_words
 from recsys.assortments.traits import Traits
-from recsys.assortments.verticals import NO_KIND
+from recsys.assortments.verticals import first_kinds, number_types
 from recsys.config.rooms import Room
 from recsys.evaluation.assortments import aligned_products
-from recsys.ingest.catalog import variant_groups
+from recsys.ingest.catalog import main_photo, variant_groups
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.baskets import load_gatherings
 from recsys.pipeline.steps.catalog import load_catalog
@@ -38,10 +38,8 @@ class Shop:
         self.groups = variant_groups(self.catalog.group_id)
         self.looks, self.colours = load_looks(inputs["visual_words"])
 
-        kind = np.full(len(self.catalog), NO_KIND, object)
-        for _, in_room in self.kinds.items():
-            kind = np.where(kind == NO_KIND, in_room, kind)
-        self.types = traits.number_types(kind, self.catalog.category)
+        kind = first_kinds(self.kinds)
+        self.types = number_types(kind, self.catalog.category)
         phrases = (
             phrases for room in rooms.values() for name in room.verticals for phrases in room.kinds(name).values()
         )
@@ -74,6 +72,7 @@ def pack(task: Task) -> Outcome:
             scorer, summary, facts = _compatibility(shop, variant, task.config.random_seed)
             can_be_shown = has_words | (shop.catalog.title != "")
         products = shop.catalog.assign(
+            photo=main_photo(shop.catalog),
             group=shop.groups,
             can_be_shown=can_be_shown,
             is_candidate=shop.catalog.available & can_be_shown,
@@ -109,4 +108,4 @@ def _compatibility(shop: Shop, variant: str, seed: int) -> tuple[Scorer, str, di
     summary = f"with only {learned.cases} pieces of baskets and visits to learn from, rooms come mostly from content"
     if learned.auc is not None:
         summary = f"learned from {learned.cases:,} pieces of baskets and visits; AUC {learned.auc:.3f} on them"
-    return learned.scorer, summary, {"weights": learned.weights, "auc": learned.auc}
+    return learned.scorer, summary, {"weights": learned.weights, "auc": learned.auc, "losses": learned.losses}

@@ -10,15 +10,14 @@ from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.steps.neighbors import load_lists
 from recsys.pipeline.steps.pairs import load_graph
 from recsys.pipeline.task import Outcome, Task
-from recsys.report import markdown
+from recsys.report.content import NOT_MEASURED
 
 
 def evaluate(task: Task) -> Outcome:
     shares = _coverage(task)
     metrics = {**task.inputs["backtest"].facts, "coverage": shares}
-    (task.output / markdown.FILE).write_text(markdown.alternatives_report(metrics), "utf-8")
     described = ", ".join(f"{name.replace('_', ' ')} {share['alone']:.1%}" for name, share in shares.items())
-    return Outcome(f"coverage: {described or markdown.NOT_MEASURED}; more in {markdown.FILE}", metrics)
+    return Outcome(f"coverage: {described or NOT_MEASURED}", metrics)
 
 
 def _coverage(task: Task) -> dict[str, dict[str, float]]:

@@ -3,32 +3,44 @@
 import numpy as np
 import pandas as pd
 
-from recsys.evaluation.assortments import JACCARD_DAYS, scored_pairs
-from recsys.pipeline.artefacts import Artefact
+from recsys.assortments.verticals import first_kinds, number_types
+from recsys.evaluation.assortments import JACCARD_DAYS, assortment_jaccard, baseline_sets, scored_pairs
 from recsys.pipeline.event_days import count_clicks, days_before
+from recsys.pipeline.steps.baskets import load_gatherings
+from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.steps.stored_sets import load_best_sets
 from recsys.pipeline.steps.verticals import load_kinds, pieces
 from recsys.pipeline.task import Outcome, Task
 
-_JACCARD = "jaccard.parquet"
+OWN_SETS = "own"
+_SETS_SAMPLED = 20_000
 
 
-def load_scores(jaccard: Artefact) -> dict[tuple[int, int], float]:
-    """Empty if it was not measured."""
-    if not jaccard.facts["clicks"]:
-        return {}
-    return pd.read_parquet(jaccard.path / _JACCARD).set_index(["a", "b"]).jaccard.to_dict()
+def _sets_to_score(task: Task, variant: str) -> tuple[list[np.ndarray], dict[str, list[np.ndarray]]]:
+    """The seeds of a sample of the best sets, and their members: as built, and by each baseline."""
+    sets = load_best_sets(task.inputs["sets"], variant)
+    sets = sets.sample(min(len(sets), _SETS_SAMPLED), random_state=0)
+    catalog = load_catalog(task.inputs["catalog"], ["category", "available"])
+    types = number_types(first_kinds(load_kinds(task.inputs["verticals"])), catalog.category)
+    sales = load_gatherings(task.inputs["baskets"], "baskets").members.sum(axis=0)
+    seeds, members = sets.seed.tolist(), sets.members.tolist()
+    return seeds, {OWN_SETS: members, **baseline_sets(seeds, members, types, catalog.available.to_numpy(), sales)}
 
 
 def measure(task: Task) -> Outcome:
     days = days_before(task.inputs["events"], task.date, min(JACCARD_DAYS, task.config.signals.history_days))
-    sets = pd.concat(load_best_sets(task.inputs["sets"], variant) for variant in task.inputs["sets"].facts["variants"])
-    pairs = {
-        pair for seed, members in zip(sets.seed, sets.members, strict=True) for pair in scored_pairs(seed, members)
-    }
     logged = count_clicks(days)
-    if not pairs or not logged:
-        return Outcome("no clicks in the last two months, or no pairs, so Jaccard is not measured", {"clicks": 0})
+    variants = {variant: _sets_to_score(task, variant) for variant in task.inputs["sets"].facts["variants"] if logged}
+    pairs = {
+        pair
+        for seeds, methods in variants.values()
+        for sets in methods.values()
+        for seed, members in zip(seeds, sets, strict=True)
+        for pair in scored_pairs(seed.tolist(), members.tolist())
+    }
+    if not pairs:
+        summary = "no clicks in the last two months, or no pairs, so Jaccard is not measured"
+        return Outcome(summary, {"clicks": 0, "means": {}})
 
     from recsys.pipeline.steps.event_window import event_window
     from recsys.signals.jaccard import session_jaccard
@@ -38,6 +50,10 @@ def measure(task: Task) -> Outcome:
     with event_window(task, days, task.inputs["catalog"], check_ids=False) as events:
         asked = events.sparkSession.createDataFrame(pd.DataFrame(sorted(pairs), columns=["a", "b"], dtype=np.int32))
         scored = to_pandas(session_jaccard(clicks(only(events, pieces(load_kinds(task.inputs["verticals"])))), asked))
-    scored.to_parquet(task.output / _JACCARD)
+    scores = scored.set_index(["a", "b"]).jaccard.to_dict()
+    means = {
+        variant: {name: assortment_jaccard(seeds, sets, scores) for name, sets in methods.items()}
+        for variant, (seeds, methods) in variants.items()
+    }
     summary = f"{np.sum(scored.jaccard > 0):,} of {len(scored):,} pairs were clicked together in {len(days)} days"
-    return Outcome(summary, {"clicks": logged})
+    return Outcome(summary, {"clicks": logged, "means": means})

@@ -1,7 +1,6 @@
 """The two steps that look at photos. PyTorch is imported only if a photo is not in the cache."""
 
 import hashlib
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -20,16 +19,15 @@ from recsys.assortments.looks import (
     level_scenes,
     main_photos,
 )
-from recsys.assortments.photos import MAX_BYTES
+from recsys.assortments.photos import MAX_BYTES, PhotoSources
 from recsys.assortments.visual_words import CHANNELS, Photo, PhotoReader, calibrate, packed_words
 from recsys.assortments.web_photos import WebPhotos
 from recsys.config.settings import Config
 from recsys.digest import digest
 from recsys.errors import BadInput
-from recsys.hdfs import HdfsPath
 from recsys.ingest.catalog import variant_groups
 from recsys.ingest.downloads import Downloader
-from recsys.ingest.files import is_download, is_hdfs, is_url
+from recsys.ingest.files import is_download
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.broken import account_for
 from recsys.pipeline.steps.catalog import load_catalog
@@ -42,7 +40,6 @@ if TYPE_CHECKING:
     from recsys.assortments.resnet import ChannelMeans
 
 _WORDS, _ROWS, _THRESHOLDS = "words.npy", "rows.npy", "thresholds.npy"
-_WEB = re.compile("https?://", re.IGNORECASE)
 # Raise it when a photo's channel means or colours would change.
 _CACHE_VERSION = 3
 
@@ -61,21 +58,11 @@ def load_sample_rows(sample: Artefact) -> np.ndarray:
 
 
 def photo_owners(images: pd.Series, config: Config) -> dict[str, list[int]]:
-    """Each photo that can be read, with the positions of the products that show it.
-
-    A feed may come from a third party, so it cannot send a step to an HDFS that the config does not name.
-    """
-    named = (
-        config.catalog.path,
-        config.catalog.photo_folder,
-        config.storage.artefacts,
-        *(s.path for s in config.events),
-    )
-    clusters = tuple(str(HdfsPath.parse(path) / "/") for path in map(str, named) if is_hdfs(path))
-    owners = defaultdict(list)
+    """Each photo that can be read, with the positions of the products that show it."""
+    sources, owners = PhotoSources(config), defaultdict(list)
     for position, paths in enumerate(images):
         for path in paths:
-            if not is_url(path) or path.startswith(clusters) or (config.photos.download and _WEB.match(path)):
+            if sources.allow(path):
                 owners[path].append(position)
     return dict(owners)
 

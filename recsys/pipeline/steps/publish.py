@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cache
 
 import msgspec
 import numpy as np
@@ -11,22 +10,18 @@ from msgspec.structs import replace
 
 from recsys.alternatives.rules import Merchandiser
 from recsys.digest import digest
-from recsys.evaluation import gate
 from recsys.ingest.product_rows import CANONICAL, INTERNAL
 from recsys.money import to_amount
 from recsys.pipeline.event_days import days_before
-from recsys.pipeline.steps.catalog import keep_model_catalog, load_catalog
-from recsys.pipeline.table import PIPELINES
+from recsys.pipeline.steps.catalog import load_catalog
+from recsys.pipeline.steps.going_live import Release
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import blocks, log
-from recsys.report import markdown
-from recsys.serving import publishing, stock
+from recsys.serving import publishing
 from recsys.serving.connect import open_store
-from recsys.serving.records import Assortment, Listing, Offer, Origin, Stock, Version
-from recsys.serving.store import Store
+from recsys.serving.records import Assortment, Listing, Origin
 
 _PRODUCTS_PER_BLOCK = 1000
-_CHURN_SAMPLE = 1000
 
 
 def alternatives(task: Task) -> Outcome:
@@ -87,25 +82,6 @@ def _products(task: Task) -> tuple[pd.DataFrame, Merchandiser]:
     return catalog, merchandiser
 
 
-def _update_availability(task: Task, store: Store, catalog: pd.DataFrame, withheld: set[int]) -> None:
-    """It reaches the live lists of both pipelines even when this version meets no gate, so it has one of its own."""
-
-    def listed() -> Iterator[Stock]:
-        for row, item_id, stored in catalog[["id", "offers"]].itertuples():
-            offers = [Offer(tuple(own["ids"]), own["in_stock"], to_amount(own["price"])) for own in stored]
-            yield Stock(item_id, offers, offers, row in withheld)
-
-    known = store.stocks()
-    stocks = stock.after_catalog(known, listed())
-    objection = gate.too_much_sold_out(task.config.gate, *map(stock.count_available, (stocks, known)))
-    if objection and task.config.gate.enabled:
-        log(f"stock and prices are left as they were: {objection}")
-        # New products need a row all the same, and a block holds in any case.
-        blocked = set(catalog.id[list(withheld)])
-        stocks |= {i: replace(own, is_withheld=own.is_withheld or i in blocked) for i, own in known.items()}
-    store.write_stocks(stock.differing(stocks, known))
-
-
 def _publish(
     task: Task,
     catalog: pd.DataFrame,
@@ -124,7 +100,6 @@ def _publish(
 
     evaluation = task.inputs["evaluate"]
     origin = replace(origin, currencies=tuple(task.inputs["catalog"].facts["currencies"]))
-    log(f"report: {evaluation.place / markdown.FILE}")
     days = days_before(task.inputs["events"], task.date, task.config.signals.history_days)
     events_by_day = {day.date: sum(day.events.values()) for day in days}
     draft = publishing.Draft(
@@ -133,26 +108,5 @@ def _publish(
     with open_store(task.config) as store:
         version = publishing.load(store, draft)
 
-        def objections(live: Version) -> list[str]:
-            if not task.config.gate.enabled:
-                log("the gate is off")
-                return []
-            churned = gate.churn(
-                (store.listing(task.pipeline, live.id, item_id), store.listing(task.pipeline, version.id, item_id))
-                for item_id in products.id.sample(min(len(products), _CHURN_SAMPLE), random_state=0)
-            )
-            if churned is not None:
-                log(f"{churned:.1%} of what the pages show differs from the live version")
-            return gate.objections(task.config.gate, version, live, events_by_day, churned)
-
-        update = cache(lambda: _update_availability(task, store, catalog, withheld))
-        # A backfill's catalogue may be an old snapshot.
-        later = {stored.id for name in PIPELINES for stored in store.versions(name) if stored.date > task.date}
-        live = {pointer.live for name in PIPELINES if (pointer := store.pointer(name))}
-        # Before the switch, since lists hold sold-out products too.
-        verdict = publishing.go_live(store, version, objections, update if later.isdisjoint(live) else lambda: None)
-        if not later:
-            update()
-    keep_model_catalog(task)
-    log(f"the version {verdict}")
+        Release(task, store, version, catalog, withheld, events_by_day).carry_out()
     return Outcome(f"{version.covered:,} of {version.products:,} products have {task.pipeline}", id=version.id)

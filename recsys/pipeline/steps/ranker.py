@@ -37,7 +37,7 @@ def train(task: Task) -> Outcome:
         f"{ranker.trees.num_trees():,} trees; validation gives a cut-off of {linked:.3f}, "
         f"or {unlinked:.3f} for a product with no link"
     )
-    return Outcome(summary, {"is_trained": True})
+    return Outcome(summary, {"is_trained": True, "validation_losses": ranker.validation_losses})
 
 
 def learn(task: Task, catalog: pd.DataFrame, network: Artefact, held_out: bool) -> "Ranker | None":
