@@ -1,5 +1,6 @@
 """A real Airflow on loopback, driven through the API that its UI uses."""
 
+import json
 import os
 import secrets
 import signal
@@ -65,7 +66,7 @@ class Airflow(ExitStack):
         super().__init__()
         [port] = free_ports(1)
         self.address = f"http://{LOOPBACK}:{port}"
-        self._home = home
+        self._home, self._password = home, secrets.token_hex(16)
         self._environment = os.environ | {
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "AIRFLOW_HOME": str(home),
@@ -73,7 +74,8 @@ class Airflow(ExitStack):
             "AIRFLOW__CORE__LOAD_EXAMPLES": "False",
             "AIRFLOW__CORE__PARALLELISM": "3",
             "AIRFLOW__CORE__EXECUTION_API_SERVER_URL": f"{self.address}/execution/",
-            "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_ALL_ADMINS": "True",
+            "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_USERS": "admin:admin",
+            "AIRFLOW__CORE__SIMPLE_AUTH_MANAGER_PASSWORDS_FILE": str(home / "passwords.json"),
             "AIRFLOW__DAG_PROCESSOR__MIN_FILE_PROCESS_INTERVAL": "3600",
             "AIRFLOW__API__PORT": str(port),
             "AIRFLOW__API__BASE_URL": self.address,
@@ -85,6 +87,7 @@ class Airflow(ExitStack):
     def start(self):
         migrated = subprocess.run(["airflow", "db", "migrate"], env=self._environment, capture_output=True, text=True)
         assert migrated.returncode == 0, migrated.stdout + migrated.stderr
+        (self._home / "passwords.json").write_text(json.dumps({"admin": self._password}))
         for name, options in SERVERS.items():
             log = self.enter_context((self._home / f"{name}.log").open("w"))
             server = subprocess.Popen(
@@ -122,7 +125,8 @@ class Airflow(ExitStack):
 
     def _token(self):
         with suppress(httpx.TransportError):
-            return self._client.get("/auth/token").json()["access_token"]
+            login = {"username": "admin", "password": self._password}
+            return self._client.post("/auth/token", json=login).json()["access_token"]
 
 
 def _stop(server):

@@ -39,13 +39,13 @@ def _counts(assignments: Sequence[tuple[str, str]]) -> dict[str, int]:
 
 def compose(arguments: Namespace) -> None:
     options = {name: getattr(arguments, name) for name in ("budget", "room", "style", "arm")}
-    with Client(arguments.file.load(), timeout=PATIENT_SECONDS) as client:
+    config = arguments.file.load()
+    with open_store(config) as store, Client(config, timeout=PATIENT_SECONDS) as client:
         assortment = client.compose(arguments.items, counts=_counts(arguments.count), **options).assortment
-    if arguments.json:
-        print_json(assortment)
-        return
-    with open_store(client.config) as store:
-        print_assortment(assortment, LiveReader(store, "assortments", arguments.arm))
+        if arguments.json:
+            print_json(assortment)
+        else:
+            print_assortment(assortment, LiveReader(store, "assortments", arguments.arm))
 
 
 def styles(arguments: Namespace) -> None:

@@ -119,7 +119,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     command("split", "experiments:split", "apply the config's A/B tests to the store now, and list the arms")
     experiment = command("experiment", "experiments:experiment", "read an A/B test's lift from the site's log", True)
     experiment.add_argument("--since", type=_date, metavar="DATE", help="default: the arm's first impression")
-    experiment.add_argument("--date", type=_date, help="use the log before this day (default: all of it)")
+    experiment.add_argument("--date", type=_date, help="use impressions before this day (default: all)")
 
     for printer in (evaluate, show, compose, styles, versions, experiment):
         printer.add_argument("--json", action="store_true")

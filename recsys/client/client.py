@@ -2,7 +2,8 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from decimal import Decimal
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -77,7 +78,7 @@ class Client:
     ) -> Composed:
         """A set around `items`. The `budget` and the `counts` of verticals include them."""
         for name, count in (counts or {}).items():
-            if not 0 <= count <= MAX_COUNT:
+            if not isinstance(count, int) or not 0 <= count <= MAX_COUNT:
                 raise BadInput(f"the count of {name} is {count}: give a whole number from 0 to {MAX_COUNT}.")
         _check_pieces(items)
         arm, showroom = self._showroom(visitor, arm)
@@ -104,7 +105,7 @@ class Client:
             raise BadInput(f"options is {options}: ask for 1 to {MAX_OPTIONS}.")
         _check_pieces(items)
         arm, showroom = self._showroom(visitor, arm)
-        swapped = showroom.swap(items, piece, room, _units(budget), skip, style, options - 1)
+        swapped = showroom.swap(items, piece, room, _units(budget), _checked_list(skip), style, options - 1)
         return Composed(arm, showroom.version.id, swapped)
 
     def search(self, text: str, *, limit: int = 20, arm: str | None = None) -> list[Product]:
@@ -112,7 +113,7 @@ class Client:
         return self._showroom(None, arm)[1].search(text, _checked_limit(limit) or 0)
 
     def products(self, item_ids: Sequence[str], *, arm: str | None = None) -> list[Product]:
-        return self._showroom(None, arm)[1].products(item_ids)
+        return self._showroom(None, arm)[1].products(_checked_list(item_ids))
 
     def photo(self, item_id: str, *, arm: str | None = None) -> bytes | None:
         """A small WebP of the product's first photo."""
@@ -149,17 +150,21 @@ def _checked_limit(limit: int | None) -> int | None:
     return limit
 
 
+def _checked_list(item_ids: Sequence[str]) -> Sequence[str]:
+    if isinstance(item_ids, str):
+        raise BadInput(f'give the ids as a list, such as ["{item_ids}"].')
+    return item_ids
+
+
 def _check_pieces(items: Sequence[str]) -> None:
-    if isinstance(items, str):
-        raise BadInput(f'give the pieces as a list, such as ["{items}"].')
-    if not 1 <= len(items) <= MAX_PIECES:
+    if not 1 <= len(_checked_list(items)) <= MAX_PIECES:
         raise BadInput(f"{len(items):,} pieces were given. Give 1 to {MAX_PIECES} to build around.")
 
 
 def _units(budget: float | Decimal | None) -> int | None:
     if budget is None:
         return None
-    amount = Decimal(str(budget))
-    if not amount.is_finite() or not 0 <= amount <= MAX_AMOUNT:
-        raise BadInput(f"the budget is {budget}: give an amount from 0 to {MAX_AMOUNT}.")
-    return to_units(amount)
+    with suppress(InvalidOperation):
+        if 0 <= (amount := Decimal(str(budget))) <= MAX_AMOUNT:
+            return to_units(amount)
+    raise BadInput(f"the budget is {budget}: give an amount from 0 to {MAX_AMOUNT}.")

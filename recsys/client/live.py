@@ -38,6 +38,10 @@ class LiveVersions(ExitStack):
     def _connect(self) -> Store:
         """Callers that waited for a failed attempt share its outcome, and do not each wait for their own."""
         with self._connecting:
+            if not self._config.store.cassandra.hosts and not self._config.store.path.exists():
+                raise StoreDown(
+                    f"{self._config.store.path}: no such file. Fix store.path, or publish with `recsys run`."
+                )
             if self._store is None and time.monotonic() >= self._retry_at:
                 try:
                     self._store = self.enter_context(open_store(self._config, self._timeout))

@@ -89,7 +89,7 @@ class Showroom:
         counts: Mapping[str, int] | None,
         style: str | None,
     ) -> Assortment:
-        seed, look = self._bundle.rows(items), self._style(style)
+        seed, look = self._public_rows(items), self._style(style)
         return self._verified(lambda composer: composer.compose(seed, room, budget, counts, look))
 
     def swap(
@@ -102,7 +102,7 @@ class Showroom:
         style: str | None,
         spares: int,
     ) -> Assortment:
-        rows, [out], skipped = map(self._bundle.rows, (items, [piece], skip))
+        rows, [out], skipped = self._public_rows(items), self._bundle.rows([piece]), self._bundle.rows(skip)
         kept, look = [row for row in dict.fromkeys(rows) if row != out], self._style(style)
         if out not in rows or not kept:
             raise BadInput(f'the items must hold "{piece}", and at least one piece that stays.')
@@ -138,7 +138,7 @@ class Showroom:
         return Choices(arm, self.version.id, rooms, styles, self.version.origin.currency)
 
     def _public_rows(self, item_ids: Sequence[str]) -> list[int]:
-        """A draft's title and photo are not for shoppers."""
+        """A draft is not for shoppers."""
         rows = self._bundle.rows(item_ids)
         for item_id, row in zip(item_ids, rows, strict=True):
             if self._bundle.products.hidden[row]:

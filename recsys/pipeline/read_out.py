@@ -44,8 +44,9 @@ def read_out(file: ConfigFile, pipeline: str, since: date | None, before: date) 
             raise BadInput(f"the files of experiments.{pipeline}.log are empty.")
         rows = reduce(DataFrame.unionByName, parsed).drop("line").cache()
         _account_for(rows, file.folder, config.limits.max_set_aside)
-        in_period = (F.col("day") >= (since or date.min)) & (F.col("day") < before)
-        return _compare(rows.where(F.isnull("problem") & in_period), pipeline, experiment)
+        in_period = (F.col("day") >= (since or date.fromtimestamp(0))) & (F.col("day") < before)
+        used = F.isnull("problem") & (in_period | (F.col("event") != "impression"))
+        return _compare(rows.where(used), pipeline, experiment)
 
 
 def _parse(spark: SparkSession, config: Config, folder: Path, pipeline: str, source: LogSource) -> Iterator[DataFrame]:
@@ -99,6 +100,8 @@ def _compare(rows: DataFrame, pipeline: str, experiment: Experiment) -> ReadOut:
     for arm in set(arms) - counted.keys():
         raise BadInput(_no_impression(arm) + (f" Left out: {set_aside.describe(left_out)}." if left_out else ""))
     clicks, purchases = ({arm: Sums(*counted[arm][name]) for arm in arms} for name in ("click_through", "conversion"))
+    buyers = rows.where(F.col("event") == "purchase").select("user_id").distinct().count()
+    log(f"{sum(own.successes for own in purchases.values()):,} of the log's {buyers:,} buyers bought during the test")
     return ReadOut(
         pipeline,
         experiment.arm,

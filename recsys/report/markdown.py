@@ -43,7 +43,9 @@ def read_out(result: ReadOut) -> str:
     )
     check = f"{ratio.observed:.1%} of visitors had {result.arm}, and {ratio.expected:.1%} should"
     check += f" (p = {ratio.p_value:.2g})"
-    advice = "Check that both arms are logged alike, and that the share never changed."
+    advice = (
+        "Check that both arms are logged alike. Keep other shares and stray impressions out with --since and --date."
+    )
     lines = [
         f"The sample ratio is sound: {check}." if ratio.is_sound else f"SAMPLE RATIO MISMATCH: {check}. {advice}",
         *([f"Visitors left out: {describe(result.left_out)}."] if result.left_out else []),

@@ -162,18 +162,19 @@ class SqliteStore:
         return self.pointers(pipeline).get(arm)
 
     def pointers(self, pipeline: str) -> dict[str, Pointer]:
-        rows = self._rows(f"SELECT arm, body FROM pointers {_OF_PIPELINE}", self._shop, pipeline)
-        return {arm: json.decode(body, type=Pointer) for arm, body in rows}
+        with self._transaction() as db:
+            return _pointers(db, self._shop, pipeline)
 
     def remove_pointer(self, pipeline: str, arm: str) -> None:
         self._change(f"DELETE FROM pointers {_OF_PIPELINE} AND arm = ?", self._shop, pipeline, arm)
 
     def swap_pointer(self, pipeline: str, expected: Pointer | None, new: Pointer, arm: str = MAIN_ARM) -> bool:
-        key = (self._shop, pipeline, arm)
-        if expected is None:
-            return bool(self._change("INSERT OR IGNORE INTO pointers VALUES (?, ?, ?, ?)", *key, to_json(new)))
-        statement = f"UPDATE pointers SET body = ? {_OF_PIPELINE} AND arm = ? AND body = ?"
-        return bool(self._change(statement, to_json(new), *key, to_json(expected)))
+        with self._transaction() as db:
+            db.execute("BEGIN IMMEDIATE")
+            if _pointers(db, self._shop, pipeline).get(arm) != expected:
+                return False
+            db.execute("INSERT OR REPLACE INTO pointers VALUES (?, ?, ?, ?)", (self._shop, pipeline, arm, to_json(new)))
+        return True
 
     def close(self) -> None:
         """Other threads' connections close when those threads end."""
@@ -184,3 +185,8 @@ class SqliteStore:
     def _change(self, statement: str, *values: str) -> int:
         with self._transaction() as db:
             return db.execute(statement, values).rowcount
+
+
+def _pointers(db: sqlite3.Connection, shop: str, pipeline: str) -> dict[str, Pointer]:
+    rows = db.execute(f"SELECT arm, body FROM pointers {_OF_PIPELINE}", (shop, pipeline))
+    return {arm: json.decode(body, type=Pointer) for arm, body in rows}

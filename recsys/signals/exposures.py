@@ -28,10 +28,12 @@ def visitors(rows: DataFrame, challenger: str, span: tuple[int, int], max_daily_
     own = rows.where(is_seen | is_outcome).repartition("user_id")
     own = own.dropDuplicates(["user_id", "timestamp", "event", "item_id", "arm"])
     first_seen = F.min(F.when(_is("impression"), F.col("timestamp"))).over(Window.partitionBy("user_id"))
+    # A date with no time reads as midnight.
+    is_of_that_day = F.col("timestamp") == F.date_trunc("day", "first_seen")
     arm = F.when(_is("impression"), F.col("arm"))
     days = (
         own.withColumn("first_seen", first_seen)
-        .where(F.col("timestamp") >= F.col("first_seen"))
+        .where((F.col("timestamp") >= F.col("first_seen")) | is_of_that_day)
         .groupBy("user_id", "day")
         .agg(
             *(F.count_if(_is(event)).alias(f"{event}s") for event in ("impression", "click", "purchase")),

@@ -12,6 +12,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from recsys.client import Alternatives, Assortments, Client, Composed, NotLive
 from recsys.client.answers import Choices
 from recsys.client.client import MAX_PIECES
+from recsys.config.experiments import MAIN_ARM
 from recsys.pipeline.table import PIPELINES
 from recsys.web.metrics import Metrics, Timing
 from recsys.web.page import NO_PHOTO, add_room_builder
@@ -114,8 +115,8 @@ def _add_monitoring(app: FastAPI, client: Client, metrics: Metrics) -> None:
     def health() -> Response:
         """Whether the store answers and something is live."""
         live = {name: {arm: own.id for arm, own in client.live(name).items()} for name in PIPELINES}
-        if not any(live.values()):
-            raise NotLive("no version is live yet. `recsys run` publishes one.")
+        if not any(live.values()) or any(arms and MAIN_ARM not in arms for arms in live.values()):
+            raise NotLive("the main arm has no live version yet. `recsys run` publishes one.")
         return as_json(Health(client.config.shop.name, live))
 
     @app.get("/metrics", response_class=Response, name="metrics")

@@ -45,6 +45,7 @@ def shown(client, visitor=None, **options):
 
 
 def test_it_follows_publishes_stock_and_rollbacks(shop, client):
+    shop.restock()
     with pytest.raises(NotLive):
         shown(client)
     first = shop.publish_alternatives("xyz")
@@ -137,17 +138,24 @@ def test_a_swap_changes_one_piece_for_the_next_best_that_the_budget_allows(shop,
         ({"budget": 1300}, "costs 1350.00"),
         ({"skip": ["coffee table", "Café coffee table"]}, "nothing else"),
         ({"budget": float("nan")}, "give an amount"),
+        ({"budget": "3,000"}, "give an amount"),
+        ({"skip": "coffee table"}, "as a list"),
     ):
         with pytest.raises(BadInput, match=message):
             options(**asked)
+    with pytest.raises(UnknownItem, match="does not show"):
+        client.compose(["draft armchair"])
     with pytest.raises(BadInput, match="must hold"):
         client.swap(items, "coffee table")
 
 
 def test_a_store_that_is_down_is_said_so_and_one_that_is_back_is_read(tmp_path):
     shop = Storefront(tmp_path)
-    shop.publish_alternatives("x")
     with Client(shop.path, refresh_seconds=0) as client:
+        with pytest.raises(StoreDown, match="no such file"):
+            shown(client)
+        assert not shop.config.store.path.exists()
+        shop.publish_alternatives("x")
         assert shown(client) == "x"
         (tmp_path / ".recsys").rename(tmp_path / "gone")
         with pytest.raises(StoreDown):

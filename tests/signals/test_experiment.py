@@ -53,7 +53,7 @@ DISTRACTIONS = [
     "2024-03-03,main7,view,,",
     "2024-03-03,both,impression,main,",
     "2024-03-03,both,impression,PAPER,",
-    *(f"{START + pd.Timedelta(seconds=n)},bot,impression,main," for n in range(2001)),
+    *(f"{START + pd.Timedelta(seconds=60 + n)},bot,impression,main," for n in range(2001)),
 ]
 
 
@@ -64,9 +64,9 @@ def test_the_command_finds_a_planted_lift_and_counts_as_a_plain_loop_does(tmp_pa
     for arm, table in arms.items():
         for number, impressions, clicks, bought in table.itertuples():
             for event, count in (("Shown", impressions), ("click", clicks)):
-                seconds = int(START.timestamp()) + np.arange(count)
+                seconds = int(START.timestamp()) + 60 + np.arange(count)
                 lines += [f"{second},{arm}{number},{event},{arm},alternatives" for second in seconds]
-            orders += [f"05.03.2024;{arm}{number};1", f"06.03.2024;{arm}{number};2"] * bought
+            orders += [f"0{2 + number % 4}.03.2024;{arm}{number};{units}" for units in (1, 2)] * bought
     lines.append(f"{END},paper0,impression,paper,")
     arms["paper"].loc[0, "impressions"] += 1
     header = "timestamp,user_id,event,arm,pipeline"

@@ -228,7 +228,10 @@ function start() {
     await loadChoices(Object.fromEntries(saved));
   };
   $("budget").value = saved.get("budget") ?? "";
-  attempt("controls", "problem", load, () => (saved.has("piece") ? compose(saved.getAll("piece")) : search()));
+  attempt("controls", "problem", load, async () => {
+    await search();
+    if (saved.has("piece")) compose(saved.getAll("piece"));
+  });
 }
 
 let typing;
@@ -247,5 +250,6 @@ $("restart").onclick = () => {
   remember();
   search();
 };
+onhashchange = () => location.reload();
 $("close").onclick = () => $("swapper").close();
 start();
