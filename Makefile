@@ -4,7 +4,7 @@ BIN := .venv/bin
 export UV_SYSTEM_CERTS ?= 1
 UV := $(BIN)/uv
 
-.PHONY: install demo test lint lock services stop-services
+.PHONY: install demo test bench lint lock services stop-services
 
 install: .venv/installed
 	sh scripts/install-java.sh
@@ -16,6 +16,10 @@ demo: install
 # Two files at a time, since many tests wait for a scheduler or a JVM. The tests of one file share a shop.
 test: lint services
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder; status=$$?; $(MAKE) stop-services; exit $$status
+
+# BENCH takes names, and --scale 0.1 for a quick look.
+bench: services
+	$(BIN)/python -m benchmarks.peers $(BENCH); status=$$?; $(MAKE) stop-services; exit $$status
 
 services: install
 	sh scripts/install-container-linters.sh

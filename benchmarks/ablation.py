@@ -14,12 +14,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys.alternatives import candidates, contrastive, lists, network, pretrained, ranker
+from recsys.alternatives import candidates, contrastive, lists, pretrained, ranker
 from recsys.alternatives.likeness import Signal
 from recsys.alternatives.links import Links
 from recsys.alternatives.neighbors import NOTHING, Lists
 from recsys.alternatives.sampling import pair_graph
-from recsys.alternatives.texts import ProductTexts
 from recsys.config.alternatives import Alternatives
 from recsys.config.catalog import Catalog
 from recsys.ingest.catalog import CatalogFile, read_catalog
@@ -103,7 +102,7 @@ def links_of(pairs: np.ndarray, catalog: pd.DataFrame) -> Links:
 def learned_signals(catalog: pd.DataFrame, links: Links, content: dict[str, np.ndarray], seed: int) -> list[dict]:
     """As the ranker learns with them, and as lists are made with them."""
     training = contrastive.train(catalog, links, SETTINGS, seed)
-    vectors = network.embed(training.encoder, training.vocabulary.encode(ProductTexts.of(catalog, with_facts=True)))
+    vectors = training.vectors
     return [
         candidates.signals(catalog, content | {"network": training.thinned_vectors}, links.thinned(seed)[0]),
         candidates.signals(catalog, content | {"network": vectors}, links),

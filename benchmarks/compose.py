@@ -1,20 +1,21 @@
 """Times composing a living room under a budget from a generated catalogue, beside the paper's swaps on the same task.
 
-usage: compose.py [PRODUCTS] [REQUESTS]
+usage: python -m benchmarks.compose [PRODUCTS] [REQUESTS]
 
 Every signal is in use, so the model has its full size. Each request has a random seed, and a budget from half to all
 of what that seed's room costs without one. A request's time includes its spares.
 """
 
 import sys
-import time
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pandas as pd
-from knapsack import OPTIMISERS
 from scipy import sparse
 
+from benchmarks.knapsack import OPTIMISERS
+from benchmarks.peers.timing import timed
 from recsys.assortments import traits, weights
 from recsys.assortments.bundle import Bundle
 from recsys.assortments.composer import Composer
@@ -66,37 +67,43 @@ def generate(count: int, rng: np.random.Generator) -> Bundle:
     return Bundle(products, scorer, {"living_room": room}, *parts, Styles([], np.empty((count, 0))), 4, 2)
 
 
-def measure(name: str, bundle: Bundle, optimiser: Optimiser, asked: list[tuple[int, int]]) -> None:
+def measure(bundle: Bundle, optimiser: Optimiser, asked: list[tuple[int, int]]) -> pd.DataFrame:
+    """The `seconds`, `objective` and `verticals` of each request."""
     solved = []
 
     def noting(problem: Problem) -> list[list[int]]:
         solved.append((problem, optimiser(problem)))
         return solved[-1][1]
 
-    composer, times, verticals, values = Composer(bundle, noting), [], [], []
+    composer, rows = Composer(bundle, noting), []
     for seed, budget in asked[:1] + asked:
-        started = time.perf_counter()
-        verticals.append(len(set(composer.compose([seed], budget=budget).verticals)))
-        times.append(1000 * (time.perf_counter() - started))
-        values.append(sum(problem.value(chosen) for problem, chosen in solved))
+        room, seconds = timed(partial(composer.compose, [seed], budget=budget))
+        rows.append((seconds, sum(problem.value(chosen) for problem, chosen in solved), len(set(room.verticals))))
         solved.clear()
-    median, slow = np.percentile(times[1:], [50, 99])
-    quality = f"objective {np.mean(values[1 : 1 + COMPARED]):.2f} on the first {COMPARED}"
-    print(f"  {name}: median {median:.1f} ms, p99 {slow:.1f} ms; {np.mean(verticals):.2f} verticals; {quality}")
+    return pd.DataFrame(rows[1:], columns=["seconds", "objective", "verticals"])
+
+
+def requests_for(bundle: Bundle, count: int, rng: np.random.Generator) -> list[tuple[int, int]]:
+    """Seeds with budgets, less those that cannot be met."""
+    composer, asked = Composer(bundle), []
+    for seed in rng.integers(len(bundle.ids), size=count).tolist():
+        budget = int(composer.compose([seed]).price * UNITS * rng.uniform(0.5, 1))
+        with suppress(BadInput):
+            composer.compose([seed], budget=budget)
+            asked.append((seed, budget))
+    return asked
 
 
 def main(count: int = 100_000, requests: int = 300) -> None:
     rng = np.random.default_rng(0)
     bundle = generate(count, rng)
-    composer, asked = Composer(bundle), []
-    for seed in rng.integers(count, size=requests).tolist():
-        budget = int(composer.compose([seed]).price * UNITS * rng.uniform(0.5, 1))
-        with suppress(BadInput):
-            composer.compose([seed], budget=budget)
-            asked.append((seed, budget))
+    asked = requests_for(bundle, requests, rng)
     print(f"{count:,} products; {len(asked)} of {requests} budgets can be met")
     for name, optimiser in OPTIMISERS.items():
-        measure(name, bundle, optimiser, asked[:COMPARED] if "swaps" in name else asked)
+        found = measure(bundle, optimiser, asked[:COMPARED] if "swaps" in name else asked)
+        median, slow = 1000 * found.seconds.quantile([0.5, 0.99])
+        quality = f"objective {found.objective[:COMPARED].mean():.2f} on the first {COMPARED}"
+        print(f"  {name}: median {median:.1f} ms, p99 {slow:.1f} ms; {found.verticals.mean():.2f} verticals; {quality}")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+import pyarrow.csv
 
 from recsys.demo.furniture import KINDS
 from recsys.pipeline.table import PIPELINES
@@ -45,22 +46,28 @@ def write_shop(out: Path, products: int, events: int) -> None:
         "price": [round(kind.usual_price * rng.uniform(0.5, 2), 2) for kind in kinds],
     }
     pd.DataFrame(catalog).to_csv(out / "products.csv", index_label="id")
-    count = events // DAYS
     for day in pd.date_range(end=DATE, periods=DAYS + 1)[:-1]:
-        session = np.repeat(np.arange(count), np.minimum(1 + rng.zipf(1.8, count), 300))[:count]
-        wanted = (groups * rng.random(count) ** 2).astype(int)[session]
-        event = rng.choice(["view", "compare", "purchase"], count, p=[0.85, 0.1, 0.05])
-        strays = (event != "compare") & (rng.random(count) < 0.3)
-        table = {
-            "timestamp": day
-            + pd.to_timedelta(rng.integers(80_000, size=count)[session] + rng.integers(900, size=count), "s"),
-            "user_id": rng.integers(events // 20, size=count)[session],
-            "item_id": np.where(
-                strays, rng.integers(products, size=count), wanted * GROUP_SIZE + rng.integers(GROUP_SIZE, size=count)
-            ),
-            "event": event,
-        }
-        pd.DataFrame(table).to_csv(out / "events" / f"{day:%Y-%m-%d}.csv", index=False)
+        write_day(out, day, events // DAYS, products, rng)
+
+
+def day_of_events(count: int, products: int, rng: np.random.Generator) -> pd.DataFrame:
+    session = np.repeat(np.arange(count), np.minimum(1 + rng.zipf(1.8, count), 300))[:count]
+    wanted = (products // GROUP_SIZE * rng.random(count) ** 2).astype(int)[session]
+    event = rng.choice(["view", "compare", "purchase"], count, p=[0.85, 0.1, 0.05])
+    strays = (event != "compare") & (rng.random(count) < 0.3)
+    in_group = wanted * GROUP_SIZE + rng.integers(GROUP_SIZE, size=count)
+    items = np.where(strays, rng.integers(products, size=count), in_group)
+    return pd.DataFrame({"session": session, "item_id": items, "event": event})
+
+
+def write_day(out: Path, day: pd.Timestamp, count: int, products: int, rng: np.random.Generator) -> None:
+    table = day_of_events(count, products, rng)
+    session = table.pop("session")
+    seconds = rng.integers(80_000, size=count)[session] + rng.integers(900, size=count)
+    table["timestamp"] = (day + pd.to_timedelta(seconds, "s")).as_unit("s")
+    table["user_id"] = rng.integers(count * DAYS // 20, size=count)[session]
+    options = pyarrow.csv.WriteOptions(quoting_style="none")
+    pyarrow.csv.write_csv(pyarrow.Table.from_pandas(table), out / "events" / f"{day:%Y-%m-%d}.csv", options)
 
 
 def measure(out: Path, name: str, *arguments: str) -> str:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-STORED_TYPE = np.float16
+# Half precision would change a visual word in 150: some channels vary little around a large mean.
+STORED_TYPE = np.float32
 
 
 class VectorCache:

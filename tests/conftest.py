@@ -33,6 +33,6 @@ def place(request, tmp_path):
 def spark(tmp_path_factory):
     from recsys.signals.spark import spark_session
 
-    with spark_session(Compute(spark_memory="1g"), "UTC", tmp_path_factory.mktemp("spark")) as session:
+    with spark_session(Compute(spark_memory="1g"), "UTC", tmp_path_factory.mktemp("spark"), rows=0) as session:
         session.conf.set("spark.sql.shuffle.partitions", "2")
         yield session

@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from recsys.spreadsheet import as_text
 from recsys.text import words
@@ -25,3 +27,8 @@ def test_formulas_become_text(cell):
 @pytest.mark.parametrize("cell", ["-42", "@home", "007", "a=b", -0.5])
 def test_ids_and_numbers_stay(cell):
     assert as_text(cell) == cell
+
+
+@given(st.text(st.characters(codec="ascii")))
+def test_ascii_text_splits_as_any_other(text):
+    assert words(f"{text} é") == [*words(text), "é"]

@@ -11,6 +11,7 @@ from recsys.alternatives.behaviour import Behaviour, Borrowed
 from recsys.alternatives.likeness import Facts, Features, Signal, Vectors, Words
 from recsys.alternatives.links import Links
 from recsys.alternatives.texts import ProductTexts
+from recsys.config.alternatives import Engine
 from recsys.matrices import values_at
 from recsys.progress import blocks
 
@@ -39,12 +40,14 @@ class _AmongAvailable:
         return {}
 
 
-def signals(catalog: pd.DataFrame, vectors: Mapping[str, np.ndarray], links: Links, keep: int = 0) -> dict[str, Signal]:
+def signals(
+    catalog: pd.DataFrame, vectors: Mapping[str, np.ndarray], links: Links, keep: int = 0, engine: Engine = "cells"
+) -> dict[str, Signal]:
     """`vectors` has whichever of NETWORK, TEXT and PHOTOS there are. `keep` is the lists' length, if lists are made."""
     texts = ProductTexts.of(catalog, with_facts=True)
     counts = _CANDIDATES | ({} if NETWORK in vectors else {Words.name: max(_CANDIDATES[Words.name], 2 * keep)})
     words = Words(texts, catalog.title, counts[Words.name])
-    by_vector = {name: Vectors(name, found, _CANDIDATES[name]) for name, found in vectors.items()}
+    by_vector = {name: Vectors(name, found, _CANDIDATES[name], engine) for name, found in vectors.items()}
     found: dict[str, Signal] = {"words": words, "facts": Facts(catalog), "behaviour": Behaviour(links), **by_vector}
     if NETWORK in vectors:
         found |= {f"borrowed_by_{alike.name}": Borrowed(links, alike) for alike in (words, by_vector[NETWORK])}

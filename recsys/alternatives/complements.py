@@ -41,7 +41,9 @@ class Complements:
         """
         category_of, names = pd.factorize(catalog.category)
         ends = np.sort(category_of[counts[["a", "b"]].to_numpy(np.int32)], axis=1)
-        sums = counts[["switched", "bought"]].groupby([ends[:, 0], ends[:, 1]]).sum()
+        sums = (
+            counts[["switched", "bought"]].mul(counts.get("weight", 1), axis=0).groupby([ends[:, 0], ends[:, 1]]).sum()
+        )
         first, second = (sums.index.get_level_values(level).to_numpy(np.int32) for level in (0, 1))
         is_named = np.asarray(names != "")
         within = sums[(first == second) & is_named[first]].sum()

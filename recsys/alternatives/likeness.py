@@ -13,6 +13,7 @@ from recsys.alternatives.baselines import attribute_vectors
 from recsys.alternatives.complements import log_prices
 from recsys.alternatives.neighbors import NOTHING, nearest
 from recsys.alternatives.texts import ProductTexts
+from recsys.config.alternatives import Engine
 from recsys.matrices import largest, row_dots, top_products, vector_dots, without_diagonal
 from recsys.money import NO_PRICE
 
@@ -45,14 +46,19 @@ def _tf_idf(documents: list[str] | list[list[str]], **analysis: object) -> spars
 class Vectors:
     """The cosine of unit vectors. A product with a zero vector is not described."""
 
-    def __init__(self, name: str, vectors: np.ndarray, candidates: int) -> None:
-        self.name, self._vectors, self._has_vector = name, vectors, np.count_nonzero(vectors, axis=1) > 0
+    def __init__(self, name: str, vectors: np.ndarray, candidates: int, engine: Engine) -> None:
+        self.name, self._vectors, self._has_vector, self._engine = (
+            name,
+            vectors,
+            np.asarray(vectors.any(axis=1)),
+            engine,
+        )
         self.candidates = self.nearest(np.ones(len(vectors), bool), candidates)
         # Some products have many close neighbours and some none, so a cosine says more beside the usual one.
         self._usual = self.candidates.sum(axis=1) / candidates
 
     def nearest(self, is_eligible: np.ndarray, keep: int) -> sparse.csr_array:
-        found = nearest(self._vectors, np.arange(len(is_eligible)), is_eligible, keep, min_cosine=0)
+        found = nearest(self._vectors, np.arange(len(is_eligible)), is_eligible, keep, 0, self._engine)
         rows, places = np.nonzero(found.products != NOTHING)
         entries = (found.cosines[rows, places], (rows.astype(np.int32), found.products[rows, places]))
         return sparse.csr_array(entries, shape=(len(is_eligible),) * 2)

@@ -33,12 +33,16 @@ class Links:
 
     @classmethod
     def of(cls, counts: pd.DataFrame, catalog: pd.DataFrame) -> Self:
-        """`counts` has the sessions in which `a` and `b` were `compared`, `viewed`, `switched` between or `bought`."""
+        """`counts` has the sessions in which `a` and `b` were `compared`, `viewed`, `switched` between or `bought`.
+
+        A row that is one of a sample has the `weight` of the rows that it stands for.
+        """
         products, complements = len(catalog), Complements.of(counts, catalog)
         a, b = counts.a.to_numpy(np.int32), counts.b.to_numpy(np.int32)
         casual = (SWITCH * counts.switched + COVIEW * counts.viewed).to_numpy(float) * ~complements.include(a, b)
         # Two popular products meet in sessions by chance.
-        totals = np.bincount(a, casual, products) + np.bincount(b, casual, products)
+        weighted = casual * np.asarray(counts.get("weight", 1))
+        totals = np.bincount(a, weighted, products) + np.bincount(b, weighted, products)
         casual = np.maximum(casual - totals[a] * totals[b] / max(totals.sum(), products), 0)
         compared = (counts.compared * (counts.compared >= _COMPARES_PER_JOINT_PURCHASE * counts.bought)).to_numpy(float)
         evidence = compared + casual

@@ -1,14 +1,15 @@
-"""Each product's nearest vectors, by NMSLIB."""
+"""Each product's nearest vectors, by any engine."""
 
+from importlib import import_module
 from typing import NamedTuple
 
-import nmslib
+import numba
 import numpy as np
 
-from recsys.progress import blocks
+from recsys.config.alternatives import Engine
 
 NOTHING = -1
-_QUERY_BATCH = 5000
+_MODULES = {"cells": "recsys.cells", "nmslib": "recsys.alternatives.hnsw", "torch": "recsys.alternatives.all_pairs"}
 
 
 class Neighbors(NamedTuple):
@@ -27,35 +28,70 @@ class Lists(NamedTuple):
 
 
 def nearest(
-    vectors: np.ndarray, anchors: np.ndarray, is_candidate: np.ndarray, keep: int, min_cosine: float
+    vectors: np.ndarray,
+    anchors: np.ndarray,
+    is_candidate: np.ndarray,
+    keep: int,
+    min_cosine: float,
+    engine: Engine = "cells",
 ) -> Neighbors:
     """Up to `keep` other candidates for each anchor. `vectors` are unit or zero; a zero vector has no neighbours."""
     found = Neighbors(np.full((len(anchors), keep), NOTHING, np.int32), np.zeros((len(anchors), keep), np.float32))
-    has_vector = np.count_nonzero(vectors, axis=1) > 0
-    candidates = np.flatnonzero(is_candidate & has_vector)
-    if not len(candidates):
+    has_vector = np.asarray(vectors.any(axis=1))
+    candidates, asking = np.flatnonzero(is_candidate & has_vector), np.flatnonzero(has_vector[anchors])
+    if not len(candidates) or not len(asking):
         return found
+    # Equal vectors cut an HNSW graph into islands, and would crowd one cell, so twins go in as one point.
+    vectors = np.ascontiguousarray(vectors, np.float32)
+    hashes = _fingerprints(vectors.view(np.uint32))[candidates]
+    _, first, twin_of = np.unique(hashes, return_index=True, return_inverse=True)
+    order = np.argsort(first[twin_of], kind="stable")
+    by_point, starts = candidates[order], np.append(np.flatnonzero(first[twin_of][order] == order), len(order))
 
-    # Equal vectors cut an HNSW graph into islands, so twins go in as one point.
-    as_bytes = np.ascontiguousarray(vectors[candidates]).view(f"V{vectors[0].nbytes}").ravel()
-    _, point_of, twins = np.unique(as_bytes, return_inverse=True, return_counts=True)
-    by_point = candidates[np.argsort(point_of, kind="stable")]
-    starts = np.cumsum(twins) - twins
-    index = _build_index(vectors[by_point[starts]], keep)
+    def rows(chosen: np.ndarray) -> np.ndarray:
+        return vectors if np.array_equal(chosen, np.arange(len(vectors))) else vectors[chosen]
 
-    asking = np.flatnonzero(has_vector[anchors])
-    for block in blocks("finding neighbours", len(asking), _QUERY_BATCH):
-        answers = index.knnQueryBatch(vectors[anchors[asking[block]]], k=keep + 1)
-        for row, (points, distances) in zip(asking[block], answers, strict=True):
-            ends = np.cumsum(twins[points])
-            places = np.arange(min(keep + 1, ends[-1]))
-            point = np.searchsorted(ends, places, side="right")
-            products = by_point[starts[points[point]] + ends[point] - 1 - places]
-            cosines = np.minimum(1 - distances[point], 1)
-            chosen = np.flatnonzero((products != anchors[row]) & (cosines >= min_cosine))[:keep]
-            found.products[row, : len(chosen)] = products[chosen]
-            found.cosines[row, : len(chosen)] = cosines[chosen]
+    search = import_module(_MODULES[engine]).search
+    points, cosines = search(rows(by_point[starts[:-1]]), rows(anchors[asking]), keep + 1)
+    _fill(*found, asking, anchors, points, cosines, by_point, starts, min_cosine)
     return found
+
+
+@numba.njit(cache=True)
+def _fingerprints(bits: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row, which sorts far sooner than the row would."""
+    hashes = np.zeros(len(bits), np.uint64)
+    for row in range(len(bits)):
+        for word in bits[row]:
+            mixed = (hashes[row] ^ np.uint64(word)) * np.uint64(0x9E3779B97F4A7C15)
+            hashes[row] = mixed ^ (mixed >> np.uint64(29))
+    return hashes
+
+
+@numba.njit(cache=True)
+def _fill(
+    products: np.ndarray,
+    kept_cosines: np.ndarray,
+    rows: np.ndarray,
+    anchors: np.ndarray,
+    points: np.ndarray,
+    cosines: np.ndarray,
+    by_point: np.ndarray,
+    starts: np.ndarray,
+    min_cosine: float,
+) -> None:
+    """Each point stands for all its twins but the anchor."""
+    for query, row in enumerate(rows):
+        count = 0
+        for place, point in enumerate(points[query]):
+            if point == NOTHING or cosines[query, place] < min_cosine:
+                break
+            for product in by_point[starts[point] : starts[point + 1]]:
+                if count == products.shape[1]:
+                    break
+                if product != anchors[row]:
+                    products[row, count], kept_cosines[row, count] = product, min(cosines[query, place], 1)
+                    count += 1
 
 
 def merged(first: Lists, second: Lists) -> Lists:
@@ -63,12 +99,3 @@ def merged(first: Lists, second: Lists) -> Lists:
     both = Lists(*(np.hstack(columns) for columns in zip(first, second, strict=True)))
     order = np.argsort(np.where(both.products == NOTHING, np.inf, -both.scores), axis=1, kind="stable")
     return Lists(*(np.take_along_axis(column, order, axis=1) for column in both))
-
-
-def _build_index(points: np.ndarray, keep: int) -> "nmslib.dist.FloatIndex":
-    index = nmslib.init(method="hnsw", space="cosinesimil")
-    index.addDataPointBatch(points)
-    index.createIndex({"M": 16, "efConstruction": 200})
-    # The default of 20 would miss most of a longer list.
-    index.setQueryTimeParams({"efSearch": max(100, 2 * keep)})
-    return index

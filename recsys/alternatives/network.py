@@ -1,5 +1,8 @@
 """The Siamese BiLSTM of Guo et al., section 3, in Keras."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,12 +12,13 @@ import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 
+from recsys.alternatives.packed import PooledBiLSTM
 from recsys.alternatives.sampling import NEGATIVES, Sampler
 from recsys.alternatives.texts import has_known_word
 from recsys.config.alternatives import Network
 from recsys.device import use_gpu
 from recsys.errors import Failure
-from recsys.progress import Progress, blocks
+from recsys.progress import Progress
 
 VALIDATION_SHARE = 0.1
 MIN_VALIDATION_DRAWS, MAX_VALIDATION_ANCHORS = 256, 2000
@@ -34,6 +38,9 @@ def choose_device(wanted: str) -> str:
     if use_gpu(wanted, "TensorFlow", bool(tf.config.list_physical_devices("GPU"))):
         return "GPU"
     tf.config.set_visible_devices([], "GPU")
+    # The two directions run side by side, and a step's matrices are too small to share out further.
+    with suppress(RuntimeError):  # TensorFlow has started already
+        tf.config.threading.set_intra_op_parallelism_threads(max(1, (os.cpu_count() or 1) // 2))
     return "CPU"
 
 
@@ -46,7 +53,7 @@ def build_encoder(vocabulary_size: int, settings: Network) -> keras.Model:
 
 
 def load_encoder(path: Path) -> keras.Model:
-    return keras.saving.load_model(path, compile=False)
+    return keras.saving.load_model(path, {PooledBiLSTM.__name__: PooledBiLSTM}, compile=False)
 
 
 def contrastive_loss(is_alternative: Any, cosine: Any) -> Any:
@@ -106,6 +113,15 @@ def train(
 def embed(encoder: keras.Model, texts: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
     """A unit vector for each product, or zero if it has no known word: all such products look the same."""
     vectors = np.empty((len(texts[0]), encoder.output_shape[-1]), np.float32)
-    for rows in blocks("embedding products", len(vectors), EMBEDDING_BATCH):
-        vectors[rows] = encoder.predict_on_batch([text[rows] for text in texts])
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) * has_known_word(texts)[:, None]
+    inputs = [tf.TensorSpec((None, text.shape[1]), tf.int32) for text in texts]
+    encode = tf.function(lambda *own: ops.normalize(encoder(list(own))), autograph=False).get_concrete_function(*inputs)
+
+    def fill(start: int) -> int:
+        own = tuple(text[start : start + EMBEDDING_BATCH] for text in texts)
+        vectors[start : start + EMBEDDING_BATCH] = encode(*own).numpy() * has_known_word(own)[:, None]
+        return len(own[0])
+
+    with Progress("embedding products", len(vectors)) as progress, ThreadPoolExecutor(2) as threads:
+        for done in threads.map(fill, range(0, len(vectors), EMBEDDING_BATCH)):
+            progress.advance(done)
+    return vectors

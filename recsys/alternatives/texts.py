@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from sys import intern
 from typing import Self
 
 import numpy as np
@@ -29,7 +30,8 @@ class ProductTexts:
             f"{facts} {own}" if with_facts else own or facts
             for own, facts in zip(catalog.description, stand_ins, strict=True)
         )
-        return cls([words(title) for title in catalog.title], [words(text) for text in descriptions])
+        # Interned, or each occurrence of a word would take 60 bytes.
+        return cls(*([list(map(intern, words(text))) for text in texts] for texts in (catalog.title, descriptions)))
 
     @property
     def has_text(self) -> np.ndarray:
@@ -74,7 +76,14 @@ class Vocabulary:
         return rows(texts.titles, self.title_length), rows(texts.descriptions, self.description_length)
 
 
-def has_known_word(encoded: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
+def text_hashes(catalog: pd.DataFrame) -> np.ndarray:
+    """Of all that a product's texts are made from."""
+    columns = ["category", "brand", *attribute_columns(catalog)]
+    parts = catalog[["title", "description"]].assign(facts=joined_text(catalog, columns))
+    return pd.util.hash_pandas_object(parts, index=False, categorize=False).to_numpy()
+
+
+def has_known_word(encoded: Sequence[np.ndarray]) -> np.ndarray:
     return np.hstack(encoded).max(axis=1) >= FIRST_WORD
 
 

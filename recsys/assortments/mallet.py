@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys.assortments.topics import BETA, TopicModel
+from recsys.assortments.topics import BETA, Counts, TopicModel
 from recsys.config.settings import Topics
 from recsys.errors import Failure
 from recsys.java import find_java
@@ -38,7 +38,23 @@ class Mallet:
         settings: Topics,
         seed: int,
     ) -> dict[str, TopicModel]:
-        """Train each of `models` on the languages that it lists. Row i of every language is the same product."""
+        """Train each of `models` on the languages that it lists. Row i of every language is the same product.
+
+        Of more than `settings.mallet_sample` products, Mallet sees a sample, and EM then folds the others in.
+        """
+        products = next(iter(languages.values())).shape[0]
+        if products <= settings.mallet_sample:
+            return self._sample(languages, models, settings, seed)
+        # Products with every language first, so that no model is left without words.
+        lacking = np.sum([np.diff(counts.indptr) == 0 for counts in languages.values()], axis=0)
+        shuffled = np.random.default_rng(seed).permutation(products)
+        rows = np.sort(shuffled[np.argsort(lacking[shuffled], kind="stable")[: settings.mallet_sample]])
+        found = self._sample({name: counts[rows] for name, counts in languages.items()}, models, settings, seed)
+        return {name: model.refined(languages, settings) for name, model in found.items()}
+
+    def _sample(
+        self, languages: Counts, models: Mapping[str, Sequence[str]], settings: Topics, seed: int
+    ) -> dict[str, TopicModel]:
         for language, counts in languages.items():
             _write_documents(self.folder / f"{language}.txt", counts)
         self._run({language: _import_arguments(language) for language in languages}, lambda: None)

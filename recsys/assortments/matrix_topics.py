@@ -8,40 +8,24 @@ from scipy import sparse
 from sklearn.cluster import kmeans_plusplus
 from sklearn.preprocessing import normalize
 
-from recsys.assortments.topics import BETA, TopicModel, improve, side_by_side
+from recsys.assortments.topics import BETA, PRODUCTS_PER_BLOCK, TopicModel, fit, lengths_of
 from recsys.config.settings import Topics
 from recsys.device import use_gpu
-from recsys.progress import track
 
 
 @torch.inference_mode()
 def train(counts: Mapping[str, sparse.csr_array], settings: Topics, seed: int, device: str) -> TopicModel:
     """Row i of every language is the same product."""
     on = torch.device("cuda" if use_gpu(device, "PyTorch", torch.cuda.is_available()) else "cpu")
-    # A small block uses few of the text words, and stays in a CPU's cache.
-    size = 4096 if on.type == "cuda" else 256
-    lengths = np.sum([matrix.sum(axis=1) for matrix in counts.values()], axis=0)
+    lengths = lengths_of(counts)
     described = np.flatnonzero(lengths)
-    blocks = [
-        [torch.from_numpy(part).to(on) for part in side_by_side({name: c[rows] for name, c in counts.items()}, counts)]
-        for rows in np.array_split(described, -(-len(described) // size))
-    ]
-    widths = [matrix.shape[1] for matrix in counts.values()]
-
-    def to_shares(assigned: torch.Tensor) -> torch.Tensor:
-        return torch.cat([side / side.sum(1, keepdim=True) for side in (assigned + BETA).split(widths, 1)], 1)
-
-    shares = to_shares(torch.from_numpy(_start(counts, described, settings.count, seed)).to(on))
-    mixtures = [torch.full((len(seen), settings.count), 1 / settings.count, device=on) for _, seen in blocks]
-    for _ in track("rounds of EM", range(settings.rounds)):
-        assigned = torch.zeros_like(shares)
-        for index, (used, seen) in enumerate(blocks):
-            before = mixtures[index]
-            mixtures[index], surprise = improve(before, seen, shares[:, used], settings.alpha / settings.count)
-            assigned.index_add_(1, used, before.T @ surprise)
-        shares = to_shares(assigned * shares)
-    sides = (side.contiguous().cpu().numpy() for side in shares.split(widths, 1))
-    return TopicModel(dict(zip(counts, sides, strict=True)), settings.alpha * len(described) / int(lengths.sum()))
+    start, block = (
+        _start(counts, described, settings.count, seed),
+        4096 if on.type == "cuda" else 2 * PRODUCTS_PER_BLOCK,
+    )
+    shares = fit(counts, start + BETA, settings, lambda array: torch.from_numpy(array).to(on), block)
+    sides = {language: side.contiguous().cpu().numpy() for language, side in shares.items()}
+    return TopicModel(sides, settings.alpha * len(described) / int(lengths.sum()))
 
 
 def _start(counts: Mapping[str, sparse.csr_array], described: np.ndarray, topics: int, seed: int) -> np.ndarray:

@@ -69,7 +69,10 @@ class ChannelMeans:
                     setattr(module, conv, fuse_conv_bn_eval(getattr(module, conv), getattr(module, norm)))
                     setattr(module, norm, nn.Identity())
         del model.layer4, model.fc
-        self._model = model.to(self._device, self._precision, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._model = model.to(self._device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        # Rounding in the stem or the first layer would change a word in twenty-five. After them it changes few.
+        for later in ("layer2", "layer3"):
+            model.get_submodule(later).to(self._precision)
         self._mean, self._deviation = (255 * torch.tensor(rgb, device=self._device) for rgb in (_MEAN, _DEVIATION))
 
     @torch.inference_mode()
@@ -77,11 +80,12 @@ class ChannelMeans:
         """From (photos, height, width, 3) bytes to (photos, 2816) means."""
         model = self._model
         scaled = (torch.from_numpy(pixels).to(self._device) - self._mean) / self._deviation
-        x = model.maxpool(model.conv1(scaled.to(self._precision).permute(0, 3, 1, 2))).relu_()
+        x = model.maxpool(model.conv1(scaled.permute(0, 3, 1, 2))).relu_()
         means = []
         for layer in ("layer1", "layer2", "layer3"):
             for position, block in enumerate(getattr(model, layer)):
                 name = f"{layer}.{position}"
+                x = x.to(block.conv1.weight.dtype)
                 narrow = block.conv2(block.conv1(x).relu_()).relu_()
                 if name in BLOCKS:
                     means.append(narrow.mean((2, 3), dtype=torch.float32) @ self._projections[name])

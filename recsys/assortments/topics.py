@@ -1,8 +1,9 @@
 """Trained topics, and any product's mixture of them (Iqbal et al., section 3.3)."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,14 +11,21 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
+from recsys.config.settings import Topics
+from recsys.progress import track
+
 VISUAL, TEXT = "visual", "text"
 VARIANTS = {"visual": (VISUAL,), "multimodal": (VISUAL, TEXT)}
-FOLD_IN_ROUNDS = 40
+FOLD_IN_ROUNDS, _SETTLING_ROUNDS = 40, 10
+# A small block uses few of the text words, and stays in a CPU's cache.
+PRODUCTS_PER_BLOCK = 128
 # The prior on a topic's words. Mallet ignores its --beta option and uses this.
 BETA = 0.01
 
+Counts = Mapping[str, sparse.csr_array]
 
-def side_by_side(counts: Mapping[str, sparse.csr_array], languages: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
+
+def side_by_side(counts: Counts, languages: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
     """The words that some products use, numbered through all the languages, and each product's counts of those.
 
     Languages share one mixture, so their words sit side by side, and a side that a product lacks is just zeros.
@@ -32,6 +40,45 @@ def improve(mixtures: Any, seen: Any, shares: Any, prior: float) -> tuple[Any, A
     surprise = seen / (mixtures @ shares)
     assigned = mixtures * (surprise @ shares.T) + prior
     return assigned / assigned.sum(1)[:, None], surprise
+
+
+def fit(
+    counts: Counts, start: np.ndarray, settings: Topics, on_device: Callable[[np.ndarray], Any], block: int
+) -> dict[str, Any]:
+    """The fold-in's EM with the topics set free. `start` is like each topic's counts of all the words, side by side.
+
+    Row i of every language is the same product. Returns each language's word shares.
+    """
+    described = np.flatnonzero(lengths_of(counts))
+    blocks = [
+        [on_device(part) for part in side_by_side({name: c[rows] for name, c in counts.items()}, counts)]
+        for rows in np.array_split(described, -(-len(described) // block))
+    ]
+    ends = np.cumsum([0, *(matrix.shape[1] for matrix in counts.values())]).tolist()
+    sides = {name: slice(*pair) for name, pair in zip(counts, pairwise(ends), strict=True)}
+
+    def to_shares(assigned: Any) -> Any:
+        for side in sides.values():
+            assigned[:, side] /= assigned[:, side].sum(1)[:, None]
+        return assigned
+
+    shares, prior = to_shares(on_device(start)), settings.alpha / settings.count
+    mixtures = [on_device(np.full((len(seen), settings.count), 1 / settings.count, np.float32)) for _, seen in blocks]
+    for number in track("rounds of EM", range(settings.rounds)):
+        assigned = 0 * shares
+        for index, (used, seen) in enumerate(blocks):
+            own = shares[:, used]
+            # Flat mixtures would blur the starting topics.
+            for _ in range(1 if number else _SETTLING_ROUNDS):
+                before = mixtures[index]
+                mixtures[index], surprise = improve(before, seen, own, prior)
+            assigned[:, used] += before.T @ surprise
+        shares = to_shares(assigned * shares + BETA)
+    return {name: shares[:, side] for name, side in sides.items()}
+
+
+def lengths_of(counts: Counts) -> np.ndarray:
+    return np.sum([matrix.sum(axis=1) for matrix in counts.values()], axis=0)
 
 
 @dataclass(frozen=True)
@@ -57,7 +104,13 @@ class TopicModel:
         prior_weight = float(arrays.pop("prior_weight")[0])
         return cls(arrays, prior_weight)
 
-    def fold_in(self, counts: Mapping[str, sparse.csr_array]) -> np.ndarray:
+    def refined(self, counts: Counts, settings: Topics) -> Self:
+        """With what more products say. Mallet is too slow to see them all, and a sample lacks most of their words."""
+        own = {language: counts[language] for language in self.word_shares}
+        shares = fit(own, self._all_shares.copy(), settings, np.asarray, PRODUCTS_PER_BLOCK)
+        return replace(self, word_shares={language: np.ascontiguousarray(side) for language, side in shares.items()})
+
+    def fold_in(self, counts: Counts) -> np.ndarray:
         """Each product's topic mixture, by EM with the topics held fixed. Give a few hundred products at a time.
 
         Every product counts as one of average length. Otherwise the prior would flatten a short one, such as one

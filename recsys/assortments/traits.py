@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from sys import intern
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,7 @@ def read_texts(catalog: pd.DataFrame, kinds: Sequence[str], type_phrases: Iterab
     """A title loses the words of its category and, in a vertical, of the rooms' phrases: a sofa table suits no sofa."""
 
     def telling(text: str) -> list[str]:
-        return [word for word in words(text)[:MAX_WORDS] if word not in ENGLISH_STOP_WORDS and not word.isdecimal()]
+        return [intern(w) for w in words(text)[:MAX_WORDS] if w not in ENGLISH_STOP_WORDS and not w.isdecimal()]
 
     of_rooms = {stem(word) for phrase in type_phrases for word in words(phrase)}
     of_category = {category: {stem(word) for word in telling(category)} for category in catalog.category.unique()}

@@ -6,6 +6,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, field_validator
 
 from recsys.config.section import Section
 
+Engine = Literal["cells", "nmslib", "torch"]
+
 
 class Network(Section):
     word_dimensions: PositiveInt = 64
@@ -29,6 +31,7 @@ class Learned(Section):
     max_trees: PositiveInt = 500
     text_encoder: str = ""
     use_photos: bool = True
+    neighbors: Engine = "cells"
 
 
 class Alternatives(Section):

@@ -9,6 +9,7 @@ from itertools import islice
 from recsys.config.events import EventSource, Role
 from recsys.errors import BadInput
 from recsys.ingest.header import (
+    CODECS,
     LINES_SEARCHED,
     MAX_FIELD_CHARACTERS,
     SEPARATORS,
@@ -20,7 +21,7 @@ from recsys.ingest.header import (
     read_header,
 )
 from recsys.ingest.records import file_type_of, nested_records
-from recsys.places import Place
+from recsys.places import Place, stamps
 
 YEAR_LAST = r"^(\d\d?)[/-](\d\d?)[/-](\d{4})\b"
 _RECORDS_SEARCHED = 200
@@ -51,6 +52,12 @@ def _required(source: EventSource) -> list[Required]:
     own = [patterns for patterns in source.columns.values() if patterns]
     needed = [*(sum((columns[role] for role in roles), ()) for roles in source.needs), *own]
     return list(dict.fromkeys([*needed, *([] if source.event else [columns["event"]])]))
+
+
+def rows_at_most(paths: Sequence[Place]) -> int:
+    """A rough bound from the files' sizes."""
+    is_packed = (path.suffix in (*CODECS, ".parquet") for path in paths)
+    return sum(size // (6 if packed else 35) for (_, size, _), packed in zip(stamps(paths), is_packed, strict=True))
 
 
 def inspect_file(path: Place, name: str, source: EventSource) -> EventFile | None:

@@ -45,6 +45,7 @@ _NETWORK = (
     *(f"alternatives.learned.{k}" for k in _TRAINING),
 )
 _RANKER = ("alternatives.recipe", "alternatives.learned.max_trees", "random_seed")
+_ENGINE = "alternatives.learned.neighbors"
 _PHOTOS = ("photos", "limits.max_set_aside")
 
 # The events step also stores each file's tally and each day's rows. No other artefacts hold user ids.
@@ -92,7 +93,7 @@ PAIRS = Step(
     inputs=("model_catalog", "events"),
     settings=(*_SIGNALS, "signals.min_coviews"),
     date="model",
-    version=2,
+    version=3,
 )
 RECENT_PAIRS = Step(
     "recent_pairs",
@@ -140,13 +141,16 @@ _ALTERNATIVES = (
         "gpu",
         inputs=("model_catalog", "pairs"),
         settings=_NETWORK,
+        version=2,
     ),
     Step(
         "ranker",
         "Trains boosted trees to find hidden links, calibrates them, and sets the cut-off.",
         "ranker:train",
+        version=2,
         inputs=("model_catalog", "pairs", "model_content", "network"),
-        settings=_RANKER,
+        settings=(*_RANKER, _ENGINE),
+        gpu_if=(_ENGINE, "torch"),
     ),
     Step(
         "embeddings",
@@ -158,10 +162,11 @@ _ALTERNATIVES = (
     ),
     Step(
         "neighbors",
-        "Draws each product's candidates, with NMSLIB, words and links, and ranks them down to the cut-off.",
+        "Draws each product's candidates, by vectors, words and links, and ranks them down to the cut-off.",
         "neighbors:find",
         inputs=("catalog", "recent_pairs", "content", "embeddings", "ranker"),
-        settings=("list_depth", "alternatives.min_score"),
+        settings=("list_depth", "alternatives.min_score", _ENGINE),
+        gpu_if=(_ENGINE, "torch"),
     ),
     Step(
         "held_out",
@@ -170,13 +175,15 @@ _ALTERNATIVES = (
         "gpu",
         inputs=("model_catalog", "pairs"),
         settings=_NETWORK,
+        version=2,
     ),
     Step(
         "backtest",
         "Measures how lists made without the last two weeks would have done in them, beside both baselines.",
         "backtest:measure",
         inputs=("model_catalog", "pairs", "model_content", "held_out"),
-        settings=(*_RANKER, "alternatives.min_score"),
+        settings=(*_RANKER, "alternatives.min_score", _ENGINE),
+        gpu_if=(_ENGINE, "torch"),
     ),
     Step(
         "evaluate",
@@ -253,6 +260,7 @@ _ASSORTMENTS = (
         "bundle",
         "Learns what goes together, and packs what `compose` and `rank` need.",
         "bundle:pack",
+        version=2,
         inputs=("catalog", "verticals", "baskets", "visual_words", "mixtures"),
         settings=("random_seed", *(f"assortments.{key}" for key in ("recipe", "variants", "set_size", "spares"))),
     ),
@@ -268,6 +276,7 @@ _ASSORTMENTS = (
         "Measures how often the pieces of each assortment were clicked in one session, beside two baselines.",
         "jaccard:measure",
         "spark",
+        version=2,
         inputs=("catalog", "verticals", "events", "baskets", "sets"),
         settings=("shop.timezone", "signals.history_days"),
         date="run",

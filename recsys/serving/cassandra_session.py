@@ -19,10 +19,8 @@ from recsys.serving.store import FORMAT, PASSWORD_VARIABLE, PATIENT_SECONDS, USE
 
 DEFAULT_REPLICAS = 3
 _TABLES = {
-    "listings": "shop text, pipeline text, version text, item_id text, body text, "
-    "PRIMARY KEY ((shop, pipeline, version, item_id))",
-    "version_items": "shop text, pipeline text, version text, page text, item_ids frozen<list<text>>, "
-    "PRIMARY KEY ((shop, pipeline, version), page)",
+    "listings": "shop text, pipeline text, version text, bucket int, item_id text, body text, "
+    "PRIMARY KEY ((shop, pipeline, version, bucket), item_id)",
     "versions": "shop text, pipeline text, version text, body text, PRIMARY KEY ((shop, pipeline), version)",
     "pointers": "shop text, pipeline text, arm text, live text, earlier frozen<list<text>>, held boolean, "
     "share double, PRIMARY KEY ((shop, pipeline), arm)",

@@ -1,24 +1,23 @@
 """The store in Cassandra.
 
-Each listing is a partition of its own, so that a website finds it by key and load spreads evenly. `version_items`
-names a version's products in pages, which is how a version can be read whole.
+A version's listings are spread over a fixed number of partitions by a hash of their id. So a site still finds one by
+key, while a publish writes and reads them in bulk.
 """
 
+import zlib
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
 
 from cassandra import ConsistencyLevel, DriverException, OperationTimedOut, Unauthorized, WriteTimeout
-from cassandra.cluster import NoHostAvailable
-from cassandra.concurrent import execute_concurrent_with_args
+from cassandra.cluster import NoHostAvailable, ResponseFuture
 from cassandra.connection import ConnectionException
 from cassandra.protocol import ErrorMessage
-from cassandra.query import PreparedStatement
+from cassandra.query import BatchStatement, BatchType, PreparedStatement, Statement
 
 from recsys.config.experiments import MAIN_ARM
 from recsys.config.settings import Cassandra
-from recsys.digest import digest
 from recsys.errors import BadInput, StoreDown
 from recsys.serving.cassandra_session import connect
 from recsys.serving.records import (
@@ -36,11 +35,13 @@ from recsys.serving.records import (
 )
 from recsys.serving.store import PATIENT_SECONDS
 
-ITEMS_PER_PAGE = 1000
-REQUESTS_IN_FLIGHT = 64
+# Part of the format. Ten million products make partitions of about 60 MB.
+BUCKETS = 512
+REQUESTS_IN_FLIGHT = 8
+_BATCH_CHARACTERS, _ROWS_PER_PAGE = 2**16, 500
 _OF_PIPELINE = "WHERE shop = ? AND pipeline = ?"
 _OF_VERSION = f"{_OF_PIPELINE} AND version = ?"
-_READ_LISTING = f"SELECT body FROM listings {_OF_VERSION} AND item_id = ?"
+_OF_BUCKET = f"{_OF_VERSION} AND bucket = ?"
 _READ_POINTERS = f"SELECT arm, live, earlier, held, share FROM pointers {_OF_PIPELINE}"
 
 
@@ -62,26 +63,19 @@ class CassandraStore:
             self._session = connect(settings, timeout)
 
     def write_listings(self, pipeline: str, version_id: str, listings: Iterable[Listing]) -> None:
-        key, remaining = (self._shop, pipeline, version_id), iter(listings)
-        while page := list(islice(remaining, ITEMS_PER_PAGE)):
-            item_ids = [listing.item_id for listing in page]
-            # The page first, so that no row of an interrupted load is left unnamed.
-            self._run(
-                "INSERT INTO version_items (shop, pipeline, version, page, item_ids) VALUES (?, ?, ?, ?, ?)",
-                *(*key, digest(item_ids), item_ids),
-            )
-            self._run_each(
-                "INSERT INTO listings (shop, pipeline, version, item_id, body) VALUES (?, ?, ?, ?, ?)",
-                [(*key, listing.item_id, to_json(listing)) for listing in page],
-            )
+        self._write(
+            "INSERT INTO listings (shop, pipeline, version, bucket, item_id, body) VALUES (?, ?, ?, ?, ?, ?)",
+            (((pipeline, version_id, bucket_of(own.item_id)), (own.item_id,), to_json(own)) for own in listings),
+        )
 
     def listing(self, pipeline: str, version_id: str, item_id: str) -> Listing | None:
-        rows = self._run(_READ_LISTING, self._shop, pipeline, version_id, item_id)
+        key = (self._shop, pipeline, version_id, bucket_of(item_id), item_id)
+        rows = self._run(f"SELECT body FROM listings {_OF_BUCKET} AND item_id = ?", *key)
         return listing_from_json(rows[0][0]) if rows else None
 
     def listings(self, pipeline: str, version_id: str) -> Iterator[Listing]:
-        for keys in self._listing_keys(pipeline, version_id):
-            yield from (listing_from_json(body) for [body] in self._run_each(_READ_LISTING, keys))
+        rows = self._in_each_bucket(f"SELECT body FROM listings {_OF_BUCKET}", pipeline, version_id)
+        return (listing_from_json(body) for [body] in rows)
 
     def add_version(self, version: Version) -> None:
         self._run(
@@ -96,9 +90,7 @@ class CassandraStore:
     def remove_version(self, pipeline: str, version_id: str) -> None:
         key = (self._shop, pipeline, version_id)
         self._run(f"DELETE FROM versions {_OF_VERSION}", *key)
-        for keys in self._listing_keys(pipeline, version_id):
-            self._run_each(f"DELETE FROM listings {_OF_VERSION} AND item_id = ?", keys)
-        self._run(f"DELETE FROM version_items {_OF_VERSION}", *key)
+        list(self._in_each_bucket(f"DELETE FROM listings {_OF_BUCKET}", pipeline, version_id))
 
     def add_claim(self, pipeline: str, claim: Claim) -> None:
         self._run(
@@ -115,8 +107,10 @@ class CassandraStore:
 
     def write_stocks(self, stocks: Iterable[Stock]) -> None:
         # No nulls, which are tombstones: a price of 0 is none.
-        rows = [(self._shop, own.item_id, own.state.available, own.state.price or 0.0, to_json(own)) for own in stocks]
-        self._run_each("INSERT INTO availability (shop, item_id, available, price, body) VALUES (?, ?, ?, ?, ?)", rows)
+        self._write(
+            "INSERT INTO availability (shop, item_id, available, price, body) VALUES (?, ?, ?, ?, ?)",
+            (((), (own.item_id, own.state.available, own.state.price or 0.0), to_json(own)) for own in stocks),
+        )
 
     def stocks(self) -> dict[str, Stock]:
         rows = self._run("SELECT item_id, body FROM availability WHERE shop = ?", self._shop)
@@ -168,14 +162,6 @@ class CassandraStore:
     def close(self) -> None:
         self._session.cluster.shutdown()
 
-    def _listing_keys(self, pipeline: str, version_id: str) -> Iterator[list[tuple[str, ...]]]:
-        """A page at a time."""
-        key = (self._shop, pipeline, version_id)
-        pages = self._run(f"SELECT item_ids FROM version_items {_OF_VERSION}", *key)
-        item_ids = sorted({item_id for [page] in pages for item_id in page})
-        for start in range(0, len(item_ids), ITEMS_PER_PAGE):
-            yield [(*key, item_id) for item_id in item_ids[start : start + ITEMS_PER_PAGE]]
-
     def _prepared(self, query: str) -> PreparedStatement:
         if query not in self._statements:
             self._statements[query] = self._session.prepare(query)
@@ -185,10 +171,48 @@ class CassandraStore:
         with _explained():
             return list(self._session.execute(self._prepared(query), values))
 
-    def _run_each(self, query: str, values: Sequence[Sequence[object]]) -> list[Any]:
+    def _run_each(self, statements: Iterable[Statement]) -> Iterator[Any]:
+        """Their rows, in order, with a few requests under way."""
+        under_way = deque[ResponseFuture]()
         with _explained():
-            results = execute_concurrent_with_args(self._session, self._prepared(query), values, REQUESTS_IN_FLIGHT)
-            return [row for _, rows in results for row in rows]
+            for statement in statements:
+                under_way.append(self._session.execute_async(statement))
+                if len(under_way) == REQUESTS_IN_FLIGHT:
+                    yield from under_way.popleft().result()
+            for request in under_way:
+                yield from request.result()
+
+    def _in_each_bucket(self, query: str, pipeline: str, version_id: str) -> Iterator[Any]:
+        def statements() -> Iterator[Statement]:
+            for bucket in range(BUCKETS):
+                statement = self._prepared(query).bind((self._shop, pipeline, version_id, bucket))
+                statement.fetch_size = _ROWS_PER_PAGE
+                yield statement
+
+        return self._run_each(statements())
+
+    def _write(self, query: str, rows: Iterable[tuple[tuple[object, ...], tuple[object, ...], str]]) -> None:
+        """A row is its partition within the shop, its other columns, and its body.
+
+        A batch within one partition is a single write, and costs little more than one row does.
+        """
+
+        def batches() -> Iterator[Statement]:
+            filling: dict[object, BatchStatement] = defaultdict(lambda: BatchStatement(BatchType.UNLOGGED))
+            sizes, insert = defaultdict[object, int](int), self._prepared(query)
+            for partition, columns, body in rows:
+                filling[partition].add(insert, (self._shop, *partition, *columns, body))
+                sizes[partition] += len(body)
+                if sizes[partition] >= _BATCH_CHARACTERS:
+                    del sizes[partition]
+                    yield filling.pop(partition)
+            yield from filling.values()
+
+        list(self._run_each(batches()))
+
+
+def bucket_of(item_id: str) -> int:
+    return zlib.crc32(item_id.encode()) % BUCKETS
 
 
 def _as_columns(pointer: Pointer) -> tuple[str, list[str], bool, float]:

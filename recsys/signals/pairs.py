@@ -10,12 +10,14 @@ from recsys.config.events import CLICKS
 # Bots are gone already, but a wholesaler's order may be longer still, and its pairs grow with the square.
 MAX_SESSION_PRODUCTS = 200
 # A product travels as one number, with these in its three lowest bits.
+_EVENTS_PER_TASK = 100_000
 _BITS = {"view": 1, "compare": 2, "purchase": 4}
 
 
-def count_pairs(events: DataFrame, min_coviews: int, test_start: date) -> DataFrame:
+def count_pairs(events: DataFrame, min_coviews: int, test_start: date, size: int = 0) -> DataFrame:
     """For each pair a < b, the sessions in which both were `compared`, `viewed` or `bought`, and those that `switched`:
     bought one and only looked at the other. `earlier_compared` and so on count the sessions before `test_start`.
+    `size` is about the number of events.
     """
     bit = F.coalesce(*(F.when(F.col("event") == event, value) for event, value in _BITS.items()))
     # Partitioned by session alone, so that both groupings share one shuffle.
@@ -28,9 +30,15 @@ def count_pairs(events: DataFrame, min_coviews: int, test_start: date) -> DataFr
         .agg(F.sort_array(F.collect_list(F.col("product").cast("long") * 8 + F.col("bits"))).alias("acts"))
         .where(F.size("acts").between(2, MAX_SESSION_PRODUCTS))
     )
-    firsts = sessions.select("is_earlier", "acts", F.posexplode("acts").alias("position", "first"))
-    later = F.slice("acts", F.col("position") + 2, F.size("acts"))
-    pairs = firsts.select("is_earlier", "first", F.explode(later).alias("second"))
+    firsts = sessions.select("is_earlier", "acts", F.posexplode("acts").alias("position", "first")).select(
+        "is_earlier",
+        "first",
+        _product("first").alias("a"),
+        F.slice("acts", F.col("position") + 2, F.size("acts")).alias("later"),
+    )
+    # Partitioned before the pairs are spelled out. So no pair is shuffled, and a task's counts stay in a CPU's cache.
+    firsts = firsts.where(F.size("later") > 0).repartition(max(2, size // _EVENTS_PER_TASK), "a")
+    pairs = firsts.select("is_earlier", "first", "a", F.explode("later").alias("second"))
 
     def had(side: str, event: str) -> Column:
         return F.col(side).bitwiseAND(_BITS[event]) > 0
@@ -41,12 +49,22 @@ def count_pairs(events: DataFrame, min_coviews: int, test_start: date) -> DataFr
         "switched": had("first", "purchase") != had("second", "purchase"),
         "bought": had("first", "purchase") & had("second", "purchase"),
     }
-    kinds |= {f"earlier_{kind}": happened & F.col("is_earlier") for kind, happened in kinds.items()}
-    a, b = (F.shiftright(side, 3).cast("int") for side in ("first", "second"))
-    counts = pairs.groupBy(a.alias("a"), b.alias("b")).agg(
-        *(F.count_if(happened).cast("int").alias(kind) for kind, happened in kinds.items())
+    # One sum holds both counts: the earlier sessions are in its upper half.
+    one = F.when(F.col("is_earlier"), 2**32 + 1).otherwise(1)
+    sums = pairs.groupBy("a", _product("second").alias("b")).agg(
+        *(F.sum(F.when(happened, one).otherwise(0)).alias(kind) for kind, happened in kinds.items())
+    )
+    counts = sums.select(
+        "a",
+        "b",
+        *(F.col(kind).bitwiseAND(2**32 - 1).cast("int").alias(kind) for kind in kinds),
+        *(F.shiftright(kind, 32).cast("int").alias(f"earlier_{kind}") for kind in kinds),
     )
     return counts.where((F.col("viewed") >= min_coviews) | (F.greatest("compared", "switched", "bought") > 0))
+
+
+def _product(act: str) -> Column:
+    return F.shiftright(act, 3).cast("int")
 
 
 def clicks_by_product(events: DataFrame) -> DataFrame:

@@ -1,5 +1,6 @@
 """Starts Spark, and reports how far its jobs have come."""
 
+import math
 import os
 import re
 import sys
@@ -36,10 +37,17 @@ _SETTINGS = {
     "spark.shuffle.sort.bypassMergeThreshold": "1",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
+_FEW_ROWS = 500_000
+_FOR_FEW_ROWS = {
+    # The JVM's optimising compiler would take more processor time than the job.
+    "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
+    "spark.sql.shuffle.partitions": "8",
+}
 
 
 @contextmanager
-def spark_session(compute: Compute, timezone: str, scratch: Path) -> Iterator[SparkSession]:
+def spark_session(compute: Compute, timezone: str, scratch: Path, rows: float = math.inf) -> Iterator[SparkSession]:
+    """`rows` is about how many it will read."""
     java = find_java().resolve()
     if (java.parent.parent / "lib").is_dir():  # else a launcher stub, which Spark finds on PATH by itself
         os.environ["JAVA_HOME"] = str(java.parent.parent)
@@ -49,6 +57,8 @@ def spark_session(compute: Compute, timezone: str, scratch: Path) -> Iterator[Sp
         # Shuffle files hold user ids, so they go where a step's leftovers are removed.
         "spark.local.dir": str(scratch / "spark"),
     }
+    if rows < _FEW_ROWS:
+        settings |= _FOR_FEW_ROWS
     if _ON_THIS_MACHINE.match(compute.spark_master):
         os.environ["SPARK_LOCAL_IP"] = settings["spark.driver.host"] = "127.0.0.1"
     settings |= compute.spark_settings | {"spark.sql.session.timeZone": timezone}

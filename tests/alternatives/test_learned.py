@@ -1,12 +1,15 @@
 """The learned recipe on planted groups, which share a word that TF-IDF cannot tell from noise."""
 
-from itertools import combinations
+from itertools import combinations, repeat
 from types import SimpleNamespace
 
+import keras
 import numpy as np
 import pandas as pd
 import pytest
+import tensorflow as tf
 
+from benchmarks.peers.siamese import twin_of
 from recsys.alternatives import candidates, contrastive, lists, network, ranker
 from recsys.alternatives.likeness import Words
 from recsys.alternatives.links import Links
@@ -41,11 +44,10 @@ def shop():
         pd.DataFrame([(*pair, 1, 0, 0, 0) for pair in pairs if rng.random() < 0.6], columns=COUNTS), catalog
     )
     settings = Alternatives(learned={"batch": 64, "passes": 15, "dimensions": 32}, network={"lstm_units": 8})
-    encoder, vocabulary, early, losses = contrastive.train(catalog, links, settings, 1)
+    encoder, vocabulary, vectors, early, losses = contrastive.train(catalog, links, settings, 1)
     encoded = vocabulary.encode(ProductTexts.of(catalog, with_facts=True))
     signals = candidates.signals(catalog, {candidates.NETWORK: early}, links.thinned(1)[0])
     model = ranker.train(list(signals.values()), links, 200, 1)
-    vectors = network.embed(encoder, encoded)
     sources = list(candidates.signals(catalog, {candidates.NETWORK: vectors}, links).values())
 
     def rank(score=model.chances, is_candidate=None, cut_offs=model.cut_offs):
@@ -117,6 +119,30 @@ def test_saved_models_answer_the_same_and_padding_changes_nothing(shop, tmp_path
     padded = [np.pad(text, ((0, 0), (0, 5))) for text in shop.encoded]
     again = network.embed(network.load_encoder(tmp_path / "encoder.keras"), padded)
     assert np.allclose(again, shop.vectors, atol=1e-4)
+
+
+def test_the_packed_network_computes_and_learns_what_keras_own_layers_do():
+    rng = np.random.default_rng(0)
+    lengths = (rng.integers(1, width + 1, (12, 1)) for width in (4, 9))
+    texts = [(rng.integers(1, 30, (12, 9)) * (np.arange(9) < own)).astype(np.int32) for own in lengths]
+    texts[0], are_linked = texts[0][:, :5], np.roll(np.eye(12, dtype=np.float32), 1, 0) - np.eye(12, dtype=np.float32)
+    packed = contrastive.build_encoder(30, 8, 4, seed=1)
+    plain = twin_of(packed)
+    for encoder in (packed, plain):
+        encoder.layers[-2].rate = 0  # no dropout
+    before = network.embed(packed, texts)
+    assert before == pytest.approx(network.embed(plain, texts), abs=1e-5)
+
+    contrastive.Trainer(packed, 0.01, 5).run("steps", repeat((texts, are_linked)), 5)
+    adam = keras.optimizers.Adam(contrastive.schedule(0.01, 5))
+    for _ in range(5):
+        with tf.GradientTape() as tape:
+            loss = tf.reduce_mean(contrastive.in_batch_loss(are_linked, plain(texts)))
+        # Dense, since Keras squares each occurrence of a word by itself.
+        gradients = map(tf.convert_to_tensor, tape.gradient(loss, plain.trainable_variables))
+        adam.apply(list(gradients), plain.trainable_variables)
+    assert network.embed(packed, texts) == pytest.approx(network.embed(plain, texts), abs=1e-3)
+    assert np.abs(network.embed(packed, texts) - before).max() > 0.1
 
 
 @pytest.mark.parametrize(

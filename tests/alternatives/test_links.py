@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
+import pytest
 
 from recsys.alternatives.batches import Batches
 from recsys.alternatives.links import Links
 from recsys.alternatives.reasons import Reason
 from recsys.alternatives.sampling import pair_graph
+from recsys.pipeline.steps.pairs import strays
 
 
 def links_of(rows, categories, prices=()):
@@ -28,6 +30,27 @@ def test_each_kind_of_event_links_and_gives_its_reason():
         Reason.VIEWED_TOGETHER,
         Reason.BOUGHT_INSTEAD,
     ]
+
+
+def test_a_sample_of_stray_pairs_gives_the_links_that_all_of_them_would():
+    rng = np.random.default_rng(0)
+    a, b = np.triu_indices(300, 1)
+    is_rival = a // 5 == b // 5
+    bought = ~is_rival & (a < 100) & (b >= 200) & (rng.random(len(a)) < 0.2)
+    switched = np.where(is_rival, 3, ~bought & (rng.random(len(a)) < 0.5))
+    columns = {"compared": 0, "viewed": 2 * (rng.random(len(a)) < 0.02), "switched": switched, "bought": 1 * bought}
+    counts = pd.DataFrame({"a": a, "b": b, **columns})
+    catalog = pd.DataFrame({"category": np.repeat([*"xyz"], 100), "price": 1.0})
+    is_stray, is_sampled = strays(counts, 2, 7)
+    sample = counts.assign(weight=np.where(is_stray, 7, 1))[~is_stray | is_sampled]
+    whole, sampled = Links.of(counts, catalog), Links.of(sample, catalog)
+    assert len(sample) < len(counts) / 5
+    exact, found, unweighted = (
+        own.evidence[a[is_rival], b[is_rival]] for own in (whole, sampled, Links.of(sample.assign(weight=1), catalog))
+    )
+    assert found.all()
+    assert found.mean() == pytest.approx(exact.mean(), rel=0.01) != unweighted.mean()
+    assert sampled.complements.categories.nnz == whole.complements.categories.nnz == 2
 
 
 def test_a_case_is_no_alternative_to_a_phone_however_often_they_are_viewed_together():

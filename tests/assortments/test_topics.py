@@ -58,6 +58,20 @@ def test_either_side_alone_gives_the_same_topic(models):
     assert by_text.max(axis=1).min() > 0.9
 
 
+def test_products_outside_mallets_sample_teach_the_topics_their_words(tmp_path):
+    rng, style = np.random.default_rng(0), np.arange(600) % 3
+    common, rare = 5 * style[:, None] + rng.integers(5, size=(600, 8)), 15 + np.arange(600)[:, None] % 300
+    words = np.hstack([common, rare])
+    counts = {TEXT: sparse.csr_array((np.ones(words.size, int), (np.repeat(np.arange(600), 9), words.ravel())))}
+    settings = Topics(count=3, sweeps=100, alpha=0.3, mallet_sample=30)
+    shares = (
+        Mallet(mallet_jars(None), "256m", tmp_path).train(counts, {"m": [TEXT]}, settings, 1)["m"].word_shares[TEXT]
+    )
+    topic_of_style = shares[:, [0, 5, 10]].argmax(axis=0)
+    assert len(set(topic_of_style)) == 3
+    assert (shares[:, 15:].argmax(axis=0) == topic_of_style[style[:300]]).all()
+
+
 def test_the_fold_in_equals_em_word_by_word(tmp_path):
     rng = np.random.default_rng(0)
     shares = {VISUAL: rng.dirichlet(np.ones(9), 3), TEXT: rng.dirichlet(np.ones(5), 3)}

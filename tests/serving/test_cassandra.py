@@ -2,6 +2,7 @@
 
 import re
 import socket
+import zlib
 from contextlib import closing
 from pathlib import Path
 
@@ -39,7 +40,9 @@ def test_the_manuals_queries_read_the_live_listing(open_store, session):
     queries = re.search(r"```cql\n(.*?);(.*?);(.*?);", manual, re.DOTALL).groups()
     find_live, find_listing, find_availability = map(session.prepare, queries)
     [version] = session.execute(find_live).one()
-    assert listing_from_json(session.execute(find_listing, [version]).one()[0]).title == "Sofa"
+    assert (
+        listing_from_json(session.execute(find_listing, [version, zlib.crc32(b"P0001") % 512]).one()[0]).title == "Sofa"
+    )
     assert list(session.execute(find_availability, [["P0002", "P0003"]])) == [("P0002", False, 9.5)]
 
 

@@ -57,7 +57,7 @@ def encode(task: Task) -> Outcome:
     catalog, vectors, broken = _catalog(task), {}, ""
     if encoder:
         name, is_folder, key = encoder
-        with closing(VectorCache(task.config.storage.cache / f"texts-{key}.sqlite")) as known:
+        with closing(VectorCache(task.config.storage.cache / f"text-vectors-{key}.sqlite")) as known:
             load = partial(pretrained.load_text_encoder, name, is_folder, task.config.compute.device)
             vectors[TEXT] = pretrained.text_vectors(catalog, load, known)
     if owners:

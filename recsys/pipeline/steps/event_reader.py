@@ -16,7 +16,7 @@ from recsys.errors import Failure
 from recsys.ingest import events, sessions, set_aside
 from recsys.ingest.derived_catalog import describe_products
 from recsys.ingest.event_cells import path_of, spark_address, split_lines
-from recsys.ingest.event_layout import EventFile, inspect_file
+from recsys.ingest.event_layout import EventFile, inspect_file, rows_at_most
 from recsys.ingest.timestamps import evident_day_first
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.event_days import DAY_COUNTS
@@ -35,13 +35,14 @@ class EventReader(ExitStack):
     def __init__(self, task: Task, files: Sequence[SourceFile]) -> None:
         super().__init__()
         self._task, self._files = task, files
+        self._wanted: Sequence[SourceFile] = ()
         self._parsed: list[DataFrame] = []
         self._already_read: set[SourceFile] = set()
 
     @cached_property
     def _spark(self) -> SparkSession:
-        config = self._task.config
-        return self.enter_context(spark_session(config.compute, config.shop.timezone, self._task.scratch))
+        config, rows = self._task.config, rows_at_most([file.path for file in self._wanted or self._files])
+        return self.enter_context(spark_session(config.compute, config.shop.timezone, self._task.scratch, rows))
 
     def tally(self, files: Sequence[SourceFile]) -> dict[SourceFile, Artefact]:
         facts: dict[Any, Any] = {file.path: {"days": {}, "problems": {}, "values": {}} for file in files}
@@ -105,7 +106,7 @@ class EventReader(ExitStack):
 
     def _read(self, files: Sequence[SourceFile], extra: Sequence[str] = ()) -> DataFrame | None:
         """Parse and keep those of `files` that have not been read yet."""
-        by_source = defaultdict(list)
+        by_source, self._wanted = defaultdict(list), files
         for file in files:
             if file not in self._already_read and (found := inspect_file(file.path, file.name, file.source)):
                 by_source[file.source].append(found)

@@ -22,12 +22,12 @@ from recsys.signals.spark import spark_session
 def event_window(task: Task, days: Sequence[Day], catalog: Artefact, check_ids: bool = True) -> Iterator[DataFrame]:
     config, ids = task.config, product_of(load_catalog(catalog, ["id", "variant_ids"]))
     folders = [task.artefacts.get(day.artefact_id).place for day in days]
-    with spark_session(config.compute, config.shop.timezone, task.scratch) as spark:
+    total = count_events(list(days)).total()
+    with spark_session(config.compute, config.shop.timezone, task.scratch, total) as spark:
         files = [spark_pattern(file) for folder in folders for file in folder.glob("*.parquet")]
         stored = spark.read.schema(SCHEMA).parquet(*files).drop("session_id")
         events = number_products(stored.withColumn("day", F.to_date("timestamp")), ids).cache()
         if check_ids:
             unmatched = refuse_unmatched(events, ids, config.limits.min_matched_events)
-            total = count_events(list(days)).total()
             log(f"read {total:,} events from {len(days):,} days; {unmatched:,} are of products not in the catalogue")
         yield events.where(F.isnotnull("product")).drop("item_id")

@@ -55,7 +55,7 @@ def _cut_off(task: Task, default: float) -> float:
 def paper_lists(task: Task, embeddings: Artefact, anchors: np.ndarray, is_candidate: np.ndarray, keep: int) -> Lists:
     source = embeddings.facts["source"]
     least = _cut_off(task, _CUT_OFF[source])
-    found = nearest(load_vectors(embeddings), anchors, is_candidate, keep, least)
+    found = nearest(load_vectors(embeddings), anchors, is_candidate, keep, least, "nmslib")
     return Lists(*found, np.full(found.products.shape, _REASON[source], np.int8))
 
 
@@ -77,7 +77,9 @@ def learned_lists(
 
     links = Links.of(counts, catalog)
     vectors = load_content(content) | ({candidates.NETWORK: load_vectors(embeddings)} if ranker else {})
-    signals = list(candidates.signals(catalog, vectors, links, keep).values())
+    signals = list(
+        candidates.signals(catalog, vectors, links, keep, task.config.alternatives.learned.neighbors).values()
+    )
     score, defaults = (
         (ranker.chances, ranker.cut_offs) if ranker else (candidates.content_scores, lists.CONTENT_CUT_OFFS)
     )

@@ -1,4 +1,4 @@
-"""The steps that train the Siamese network and embed products. TensorFlow is imported only if there is a network."""
+"""The steps that train the Siamese network and embed products. TensorFlow is imported only for work to do."""
 
 import json
 from dataclasses import asdict
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from recsys.alternatives.sampling import Sampler, is_enough
-from recsys.alternatives.texts import ProductTexts, Vocabulary
+from recsys.alternatives.texts import ProductTexts, Vocabulary, text_hashes
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.steps.pairs import load_counts, load_graph
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import keras
 
 _ENCODER, _VOCABULARY, _VECTORS, _THINNED = "encoder.keras", "vocabulary.json", "vectors.npy", "thinned.npy"
+_HASHES = "hashes.npy"
 # Where vectors come from. With too few pairs the paper's recipe takes WORDS, and the learned one needs none.
 NETWORK, WORDS, NO_VECTORS = "network", "words", "nothing"
 _LOSSES_KEPT = 100
@@ -55,7 +56,7 @@ def held_out(task: Task) -> Outcome:
         return Outcome("no session of the last two weeks has two products, so there is nothing to test on")
     catalog = load_catalog(task.inputs["model_catalog"])
     outcome = _train(task, catalog, held_out=True)
-    if outcome.facts["source"] != NO_VECTORS:
+    if outcome.facts["source"] == WORDS:
         _embed(task, catalog, outcome.facts["source"], task.output)
     return outcome
 
@@ -81,11 +82,11 @@ def _train_learned(task: Task, catalog: pd.DataFrame, held_out: bool) -> Outcome
     from recsys.alternatives import contrastive, network
 
     device = network.choose_device(task.config.compute.device)
-    encoder, vocabulary, thinned, losses = contrastive.train(
+    encoder, vocabulary, vectors, thinned, losses = contrastive.train(
         catalog, links, task.config.alternatives, task.config.random_seed
     )
     np.save(task.output / _THINNED, thinned)
-    _save(task, encoder, vocabulary)
+    _save(task, encoder, vocabulary, catalog, vectors)
     curve = [float(part.mean()) for part in np.array_split(np.array(losses), min(len(losses), _LOSSES_KEPT))]
     summary = f"{len(losses):,} steps on the {device}; the loss went from {curve[0]:.2f} to {curve[-1]:.2f}"
     return Outcome(summary, {"source": NETWORK, "training_losses": curve})
@@ -111,28 +112,43 @@ def _train_paper(task: Task, catalog: pd.DataFrame, held_out: bool) -> Outcome:
     settings = task.config.alternatives.network
     device = network.choose_device(task.config.compute.device)
     vocabulary = Vocabulary.learn(texts, sampler.products, settings)
-    training = network.train(vocabulary.encode(texts), len(vocabulary), sampler, settings, task.config.random_seed)
-    _save(task, training.encoder, vocabulary)
+    encoded = vocabulary.encode(texts)
+    training = network.train(encoded, len(vocabulary), sampler, settings, task.config.random_seed)
+    _save(task, training.encoder, vocabulary, catalog, network.embed(training.encoder, encoded))
     summary = f"{training.steps:,} steps on the {device}; best validation loss {training.final_loss:.4f}"
     return Outcome(summary, {"source": NETWORK, "validation_losses": training.validation_losses})
 
 
-def _save(task: Task, encoder: "keras.Model", vocabulary: Vocabulary) -> None:
+def _save(
+    task: Task, encoder: "keras.Model", vocabulary: Vocabulary, catalog: pd.DataFrame, vectors: np.ndarray
+) -> None:
+    np.save(task.output / _VECTORS, vectors)
+    np.save(task.output / _HASHES, text_hashes(catalog))
     encoder.save(task.output / _ENCODER)
     (task.output / _VOCABULARY).write_text(json.dumps(asdict(vocabulary)))
 
 
 def _embed(task: Task, catalog: pd.DataFrame, source: str, model: Path) -> np.ndarray:
-    texts = _texts(task, catalog)
     if source == WORDS:
         from recsys.alternatives.word_vectors import word_vectors
 
-        vectors = word_vectors(texts, task.config.random_seed)
+        vectors = word_vectors(_texts(task, catalog), task.config.random_seed)
     else:
+        vectors = _from_network(task, catalog, model)
+    np.save(task.output / _VECTORS, vectors)
+    return vectors
+
+
+def _from_network(task: Task, catalog: pd.DataFrame, model: Path) -> np.ndarray:
+    """Only texts that are new since the model date go through it."""
+    known, first = np.unique(np.load(model / _HASHES), return_index=True)
+    places = pd.Index(known).get_indexer(text_hashes(catalog))
+    vectors, is_new = np.load(model / _VECTORS, mmap_mode="r")[first[places]], places < 0
+    if is_new.any():
         from recsys.alternatives import network
 
         network.choose_device(task.config.compute.device)
         vocabulary = Vocabulary(**json.loads((model / _VOCABULARY).read_text()))
-        vectors = network.embed(network.load_encoder(model / _ENCODER), vocabulary.encode(texts))
-    np.save(task.output / _VECTORS, vectors)
+        encoded = vocabulary.encode(_texts(task, catalog[is_new]))
+        vectors[is_new] = network.embed(network.load_encoder(model / _ENCODER), encoded)
     return vectors

@@ -19,6 +19,7 @@ from recsys.pipeline.table import PAIRS
 from recsys.pipeline.task import Outcome, Task
 
 _KINDS = ["compared", "viewed", "switched", "bought"]
+_EVENTS_PER_STRIDE = 2_000_000
 _EARLIER = [f"earlier_{kind}" for kind in _KINDS]
 
 
@@ -30,12 +31,23 @@ class Tables(NamedTuple):
     cases: pd.DataFrame
 
 
+def strays(counts: Any, min_coviews: int, stride: int) -> tuple[Any, Any]:
+    """Which pairs met only once, and which pairs are in the sample of those. `counts` are pandas's or Spark's.
+
+    They are most of all pairs. None can be a link or a complement, so they count only in sums, where a sample will do.
+    """
+    is_stray = (counts.compared == 0) & (counts.viewed < min_coviews) & (counts.switched <= 1) & (counts.bought <= 1)
+    return is_stray, (counts.a + counts.b) % stride == 0
+
+
 def load_counts(pairs: Artefact, held_out: bool) -> pd.DataFrame:
     """With `held_out`, exactly what a count before the evaluation's two weeks would have given."""
     counts = pd.read_parquet(pairs.path / "pairs.parquet", columns=["a", "b", *(_EARLIER if held_out else _KINDS)])
     counts = counts.set_axis(["a", "b", *_KINDS], axis=1).astype(np.int32)
     counts["viewed"] *= counts.viewed >= pairs.facts["min_coviews"]
-    return counts[counts[_KINDS].any(axis=1)]
+    is_stray, is_sampled = strays(counts, pairs.facts["min_coviews"], pairs.facts["stride"])
+    counts["weight"] = np.where(is_stray, pairs.facts["stride"], 1).astype(np.int32)
+    return counts[counts[_KINDS].any(axis=1) & (~is_stray | is_sampled)]
 
 
 def load_graph(pairs: Artefact, held_out: bool) -> sparse.csr_array:
@@ -64,12 +76,14 @@ def count(task: Task) -> Outcome:
     columns = (["a", "b", *_KINDS, *_EARLIER], ["product", "count"], ["anchor", "wanted"])
     tables, kind_of_case = Tables(*(pd.DataFrame(columns=names) for names in columns)), None
     summary = "no views or compares, so no pairs"
+    stride = 1 + count_events([day for day in days if day.date < test_start]).total() // _EVENTS_PER_STRIDE
     if count_clicks(days):
-        tables, kind_of_case = _with_spark(task, days, test_start)
+        tables, kind_of_case = _with_spark(task, days, test_start, stride)
         pairs = tables.pairs
         summary = (
             f"{np.sum(pairs.compared > 0):,} co-compared and {np.sum(pairs.viewed >= min_coviews):,} co-viewed pairs; "
             f"of {np.sum(pairs.switched > 0):,} pairs one was bought, and of {np.sum(pairs.bought > 0):,} both"
+            + (f"; of those that met only once, one in {stride} is kept" if stride > 1 else "")
         )
     for name, table in tables._asdict().items():
         table.to_parquet(task.output / f"{name}.parquet")
@@ -79,7 +93,7 @@ def count(task: Task) -> Outcome:
         "cases": len(tables.cases),
         "wanted": kind_of_case,
     }
-    return Outcome(summary, {"products": products, "min_coviews": min_coviews, "test": test})
+    return Outcome(summary, {"products": products, "min_coviews": min_coviews, "stride": stride, "test": test})
 
 
 def count_recent(task: Task) -> Outcome:
@@ -90,7 +104,7 @@ def count_recent(task: Task) -> Outcome:
     return Outcome("the lists use all events before the run's date", id=counted)
 
 
-def _with_spark(task: Task, days: list[Day], test_start: date) -> tuple[Tables, str | None]:
+def _with_spark(task: Task, days: list[Day], test_start: date, stride: int) -> tuple[Tables, str | None]:
     from recsys.pipeline.steps.event_window import event_window
     from recsys.signals import pairs as signals
     from recsys.signals.spark import to_pandas
@@ -104,7 +118,9 @@ def _with_spark(task: Task, days: list[Day], test_start: date) -> tuple[Tables, 
     }
     cases, kind_of_case = pd.DataFrame(columns=["anchor", "wanted"]), None
     with event_window(task, days, task.inputs["model_catalog"]) as events:
-        pairs = to_pandas(signals.count_pairs(events, task.config.signals.min_coviews, test_start))
+        counts = signals.count_pairs(events, task.config.signals.min_coviews, test_start, count_events(days).total())
+        is_stray, is_sampled = strays(counts, task.config.signals.min_coviews, stride)
+        pairs = to_pandas(counts.where(~is_stray | is_sampled))
         clicks = to_pandas(signals.clicks_by_product(events.where(events.day < test_start)))
         for kind, (needed, find_cases) in tests.items():
             if needed <= tested and len(cases) < ENOUGH_CASES:

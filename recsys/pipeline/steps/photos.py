@@ -41,7 +41,8 @@ if TYPE_CHECKING:
 
 _WORDS, _ROWS, _THRESHOLDS = "words.npy", "rows.npy", "thresholds.npy"
 # Raise it when a photo's channel means or colours would change.
-_CACHE_VERSION = 3
+_CACHE_VERSION = 4
+_PHOTOS_CALIBRATED = 8000
 
 
 def load_packed_words(artefact: Artefact) -> np.ndarray:
@@ -131,17 +132,23 @@ def _describe(task: Task, reader: PhotoReader, photos: int, words: np.ndarray) -
     return f"{words.any(axis=1).sum():,} have visual words; {reader.computed:,} of {photos:,} photos were new{aside}"
 
 
-def sample(task: Task) -> Outcome:
-    products = _sampled(task)
-    owners = photo_owners(products.images, task.config)
-    with photo_reader(task) as reader:
-        photos = list(reader.read(list(owners)))
+def _calibrate(task: Task, photos: list[Photo]) -> np.ndarray:
+    """Saves the projections of looks and colours, and returns the channels' thresholds."""
     means = np.reshape([photo.means for photo in photos], (-1, CHANNELS))
     colours = np.reshape([photo.colours for photo in photos], (-1, COLOUR_BINS))
     Projection.fit(means, LOOK_DIMENSIONS, standardise=True).save(task.output / "looks.safetensors")
     Projection.fit(colours, COLOUR_DIMENSIONS, standardise=False).save(task.output / "colours.safetensors")
-    thresholds = calibrate(means, task.config.photos.active_share)
-    words = packed_words(photos, list(owners.values()), len(products), thresholds)
+    return calibrate(means, task.config.photos.active_share)
+
+
+def sample(task: Task) -> Outcome:
+    products = _sampled(task)
+    owners = photo_owners(products.images, task.config)
+    paths = list(owners)
+    with photo_reader(task) as reader:
+        thresholds = _calibrate(task, list(reader.read(paths[:: 1 + len(paths) // _PHOTOS_CALIBRATED])))
+        reader.set_aside.clear()  # the next reading meets them again
+        words = packed_words(reader.read(paths), list(owners.values()), len(products), thresholds)
     for name, array in ((_WORDS, words), (_ROWS, products.index.to_numpy()), (_THRESHOLDS, thresholds)):
         np.save(task.output / name, array)
     return Outcome(f"of {len(products):,} sampled products, {_describe(task, reader, len(owners), words)}")

@@ -48,5 +48,7 @@ def learn(task: Task, catalog: pd.DataFrame, network: Artefact, held_out: bool) 
 
     links, seed = Links.of(load_counts(task.inputs["pairs"], held_out), catalog), task.config.random_seed
     vectors = load_content(task.inputs["model_content"]) | {candidates.NETWORK: load_thinned_vectors(network)}
-    signals = candidates.signals(catalog, vectors, links.thinned(seed)[0])
+    signals = candidates.signals(
+        catalog, vectors, links.thinned(seed)[0], engine=task.config.alternatives.learned.neighbors
+    )
     return ranker.train(list(signals.values()), links, task.config.alternatives.learned.max_trees, seed)

@@ -3,12 +3,16 @@
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
+from typing import NamedTuple
 
 import msgspec
+import numpy as np
 
 from recsys.assortments.bundle import Bundle
+from recsys.assortments.compatibility import Compatibility
 from recsys.assortments.composer import Composer, optimiser_for
 from recsys.assortments.distance import Distance
+from recsys.assortments.neighbourhoods import SEEDS_PER_GROUP, WHOLE_CATALOGUE, Neighbourhoods
 from recsys.assortments.pages import fill_page
 from recsys.assortments.seeds import Seed, paper_seeds, single_seeds
 from recsys.errors import BadInput
@@ -17,7 +21,8 @@ from recsys.pipeline.steps.baskets import load_partners
 from recsys.pipeline.steps.catalog import load_product_counts
 from recsys.pipeline.steps.stored_sets import SetRow, write_sets
 from recsys.pipeline.task import Outcome, Task
-from recsys.progress import log, track
+from recsys.pipeline.workers import in_parallel
+from recsys.progress import Progress, log
 
 
 def assemble(task: Task) -> Outcome:
@@ -43,22 +48,59 @@ def _seeds(task: Task, variant: str, composer: Composer) -> list[Seed]:
     return seeds
 
 
-def _rows(task: Task, variant: str, composer: Composer, seeds: list[Seed]) -> Iterator[SetRow]:
-    settings = task.config.assortments
+class _Built(NamedTuple):
+    """`unmet` counts the seeds that have no room at each tier."""
+
+    rows: list[SetRow]
+    refusals: list[str]
+    unmet: Counter[Decimal]
+
+
+def _build(task: Task, composer: Composer, seeds: list[Seed], products: np.ndarray) -> _Built:
+    """The composer's bundle holds these `products` of the catalogue."""
+    settings, built = task.config.assortments, _Built([], [], Counter())
     own_tiers = {name: room.budgets for name, room in task.config.rooms.items() if room.budgets is not None}
-    refusals, unmet = [], Counter[Decimal]()
-    briefs = composer.briefs([seed.products for seed in seeds])
-    for seed, brief in zip(track(f"{variant} seeds", seeds), briefs, strict=True):
+    briefs = composer.briefs([products.searchsorted(seed.products).tolist() for seed in seeds])
+    for seed, brief in zip(seeds, briefs, strict=True):
         tiers = {to_units(tier): tier for tier in own_tiers.get(seed.room or "", settings.budgets)}
         try:
             page = fill_page(composer, brief, seed.room, settings.keep, list(tiers))
         except BadInput as refusal:  # such as a required vertical with no photo, in the visual variant
-            refusals.append(str(refusal))
+            built.refusals.append(str(refusal))
             continue
-        unmet.update(tier for units, tier in tiers.items() if all(draft.budget != units for draft in page))
+        built.unmet.update(tier for units, tier in tiers.items() if all(draft.budget != units for draft in page))
         for rank, draft in enumerate(page):
             record = msgspec.json.encode(composer.finish(draft, seed.reason))
-            yield SetRow(seed.owners, seed.products, draft.products, rank, record)
+            built.rows.append(SetRow(seed.owners, seed.products, products[draft.products].tolist(), rank, record))
+    return built
+
+
+def _in_groups(task: Task, composer: Composer, seeds: list[Seed]) -> Iterator[tuple[int, _Built]]:
+    """With the number of seeds in each."""
+    bundle, near = composer.bundle, None
+    groups = np.array_split(np.arange(len(seeds)), 1 + len(seeds) // SEEDS_PER_GROUP)
+    if isinstance(bundle.scorer, Compatibility) and len(seeds) > WHOLE_CATALOGUE:
+        near = Neighbourhoods(bundle, bundle.scorer)
+        groups = near.groups(np.array([seed.products[0] for seed in seeds]))
+
+    def build(number: int) -> _Built:
+        own = [seeds[position] for position in groups[number]]
+        if near is None:
+            return _build(task, composer, own, np.arange(len(bundle.products)))
+        products = near.around([seed.products[0] for seed in own])
+        return _build(task, Composer(near.part(products), optimiser_for(bundle.scorer, in_bulk=True)), own, products)
+
+    return zip(map(len, groups), in_parallel(build, len(groups)), strict=True)
+
+
+def _rows(task: Task, variant: str, composer: Composer, seeds: list[Seed]) -> Iterator[SetRow]:
+    refusals, unmet = [], Counter[Decimal]()
+    with Progress(f"{variant} seeds", len(seeds)) as progress:
+        for count, built in _in_groups(task, composer, seeds):
+            yield from built.rows
+            refusals += built.refusals
+            unmet += built.unmet
+            progress.advance(count)
     if refusals:
         log(f"{variant}: {len(refusals):,} seeds have no assortment: {refusals[0]}")
     if unmet:

@@ -9,7 +9,7 @@ from scipy import sparse
 from recsys.assortments import text_words
 from recsys.assortments.mallet import Mallet
 from recsys.assortments.mallet_jars import mallet_jars
-from recsys.assortments.topics import TEXT, VARIANTS, VISUAL, TopicModel
+from recsys.assortments.topics import PRODUCTS_PER_BLOCK, TEXT, VARIANTS, VISUAL, TopicModel
 from recsys.errors import BadInput
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_catalog
@@ -18,7 +18,6 @@ from recsys.pipeline.task import Outcome, Task
 from recsys.progress import blocks, log
 
 _VOCABULARY = "vocabulary.json"
-_PRODUCTS_PER_BLOCK = 128
 
 
 def load_model(topics: Artefact, variant: str) -> TopicModel:
@@ -81,7 +80,7 @@ def fold_in(task: Task) -> Outcome:
     for variant in topics.facts["variants"]:
         model = load_model(topics, variant)
         mixtures = np.empty((len(catalog), model.topics), np.float32)
-        for rows in blocks(f"folding into {variant} topics", len(catalog), _PRODUCTS_PER_BLOCK):
+        for rows in blocks(f"folding into {variant} topics", len(catalog), PRODUCTS_PER_BLOCK):
             mixtures[rows] = model.fold_in({VISUAL: _unpack(packed[rows]), TEXT: text[rows]})
         has_words = np.any([has_side[language] for language in model.word_shares], axis=0)
         np.save(task.output / f"{variant}.npy", mixtures)

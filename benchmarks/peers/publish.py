@@ -1,0 +1,56 @@
+"""Writing a version's rows to the Cassandra of `make services`, beside the driver's own way to write many rows."""
+
+from datetime import date
+from itertools import islice
+from uuid import uuid4
+
+from cassandra.concurrent import execute_concurrent_with_args
+from msgspec.structs import replace
+
+from benchmarks.peers.timing import compared, timed
+from benchmarks.serve import listings
+from recsys.config.settings import Cassandra
+from recsys.serving import publishing
+from recsys.serving.cassandra_session import connect
+from recsys.serving.cassandra_store import CassandraStore, bucket_of
+from recsys.serving.records import Origin, to_json
+from scripts.services.server import read_settings
+
+COMPARED, PUBLISHED, WARM_UP = 100_000, 1_000_000, 10_000
+PIPELINE = "alternatives"
+
+
+def run(scale: float) -> dict:
+    settings = Cassandra(**read_settings("cassandra"), keyspace=f"bench_{uuid4().hex[:12]}")
+    store, session, products = CassandraStore(settings, "shop"), connect(settings), int(PUBLISHED * scale)
+    rows = list(islice(listings(PIPELINE, products), int(COMPARED * scale)))
+    insert = session.prepare(
+        "INSERT INTO listings (shop, pipeline, version, bucket, item_id, body) VALUES (?, ?, ?, ?, ?, ?)"
+    )
+
+    def peer(version: str, count: int, concurrency: int) -> None:
+        values = [
+            ("shop", PIPELINE, version, bucket_of(own.item_id), own.item_id, to_json(own)) for own in rows[:count]
+        ]
+        execute_concurrent_with_args(session, insert, values, concurrency)
+
+    def every_listing():
+        """The same lists under other ids, so that generating them is not what is timed."""
+        return (replace(rows[n % len(rows)], item_id=f"P{n}") for n in range(products))
+
+    try:
+        store.write_listings(PIPELINE, "warm", rows[:WARM_UP])
+        concurrency = min((32, 100, 300), key=lambda n: timed(lambda: peer(f"warm{n}", WARM_UP, n))[1])
+        _, peer_seconds = timed(lambda: peer("peer", len(rows), concurrency))
+        _, seconds = timed(lambda: store.write_listings(PIPELINE, "own", rows))
+        stored = [{own.item_id: own for own in store.listings(PIPELINE, version)} for version in ("peer", "own")]
+        is_equal = stored[0] == stored[1] == {own.item_id: own for own in rows}
+        del stored
+        draft = publishing.Draft(PIPELINE, date(2024, 1, 1), Origin("", "", "", ""), 0, None, {}, every_listing)
+        version, whole = timed(lambda: publishing.load(store, draft))
+    finally:
+        session.execute(f"DROP KEYSPACE {settings.keyspace}")
+        session.cluster.shutdown()
+        store.close()
+    sizes = {"rows": len(rows), "published_products": version.products}
+    return compared(peer_seconds, seconds, is_equal, **sizes, seconds_to_publish_and_verify=round(whole, 1))
