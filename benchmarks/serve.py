@@ -1,9 +1,9 @@
 """Stored lists over HTTP on loopback, from SQLite and from the Cassandra of `make services`. Generated data.
 
-usage: serve.py [PRODUCTS] [SECONDS] [RATE...]
+usage: python -m benchmarks.serve [PRODUCTS] [SECONDS] [RATE...]
 
 Requests arrive at random, whether or not earlier ones were answered, and each is timed from when it was due. Products
-are asked for evenly, so no cache helps. The load generator, the server and Cassandra share the machine.
+are asked for evenly, so few are in any cache. The load generator, the server and Cassandra share the machine.
 """
 
 import asyncio
@@ -30,7 +30,7 @@ from recsys.serving.records import Alternative, Assortment, Listing, Offer, Orig
 from scripts.services.server import read_settings
 
 ALTERNATIVES, ROOMS, PIECES, SPARES, SOLD_OUT = 40, 3, 8, 2, 0.05
-CONNECTIONS, WARM_UP_SECONDS = 32, 10
+CONNECTIONS, WARM_UP_SECONDS = 32, 15
 
 
 def listings(pipeline: str, products: int) -> Iterator[Listing]:

@@ -53,7 +53,7 @@ def run(scale: float) -> dict:
 
         model, seconds = timed(lambda: with_mixtures(mallet.train(shown, both, settings, 1)["both"]))
         matrix, matrix_seconds = timed(lambda: with_mixtures(matrix_topics.train(shown, settings, 1, "cpu")))
-        log(f"perplexities: {[round(perplexity(own, withheld)) for own in (model, matrix)]}; now Mallet on everything")
+        log(f"the default took {seconds:.0f} s, for a perplexity of {perplexity(model, withheld):.0f}; now the peer")
         # Mallet uses one core. Its processor time leaves out our writing and reading of its files.
         before = os.times().children_user
         expected = mallet.train(shown, both, Topics(sweeps=1000, mallet_sample=products), 1)["both"]

@@ -17,6 +17,7 @@ from recsys.progress import track
 VISUAL, TEXT = "visual", "text"
 VARIANTS = {"visual": (VISUAL,), "multimodal": (VISUAL, TEXT)}
 FOLD_IN_ROUNDS, _SETTLING_ROUNDS = 40, 10
+_PRODUCTS_PER_UPDATE, _LEAST_UPDATES, _WHOLE_ROUNDS, _MEMORY = 4000, 80, 3, 0.5
 # A small block uses few of the text words, and stays in a CPU's cache.
 PRODUCTS_PER_BLOCK = 128
 # The prior on a topic's words. Mallet ignores its --beta option and uses this.
@@ -64,16 +65,22 @@ def fit(
 
     shares, prior = to_shares(on_device(start)), settings.alpha / settings.count
     mixtures = [on_device(np.full((len(seen), settings.count), 1 / settings.count, np.float32)) for _, seen in blocks]
-    for number in track("rounds of EM", range(settings.rounds)):
-        assigned = 0 * shares
-        for index, (used, seen) in enumerate(blocks):
-            own = shares[:, used]
-            # Flat mixtures would blur the starting topics.
-            for _ in range(1 if number else _SETTLING_ROUNDS):
-                before = mixtures[index]
-                mixtures[index], surprise = improve(before, seen, own, prior)
-            assigned[:, used] += before.T @ surprise
-        shares = to_shares(assigned * shares + BETA)
+    parts = np.array_split(np.arange(len(blocks)), min(len(blocks), 1 + len(described) // _PRODUCTS_PER_UPDATE))
+    rounds, assigned = max(settings.rounds, _LEAST_UPDATES // len(parts)), 0 * shares
+    for number in track("rounds of EM", range(rounds)):
+        # Topics move after each part, which gets out of poor optima far sooner. The last rounds take all at once.
+        is_last = number >= rounds - _WHOLE_ROUNDS
+        for part in [range(len(blocks))] if is_last else parts:
+            gains = 0 * shares
+            for index in part:
+                used, seen = blocks[index]
+                own = shares[:, used]
+                for _ in range(2 if number else _SETTLING_ROUNDS):  # flat mixtures would blur the starting topics
+                    before = mixtures[index]
+                    mixtures[index], surprise = improve(before, seen, own, prior)
+                gains[:, used] += before.T @ surprise
+            assigned = gains * shares + (0 if is_last else _MEMORY) * assigned
+            shares = to_shares(assigned + BETA)
     return {name: shares[:, side] for name, side in sides.items()}
 
 

@@ -3,8 +3,10 @@
 import threading
 import time
 from contextlib import ExitStack
+from functools import cached_property
 from typing import NamedTuple
 
+from recsys.client.stock_copy import StockCopy
 from recsys.config.settings import Config
 from recsys.errors import Failure, StoreDown
 from recsys.serving import arms
@@ -51,6 +53,10 @@ class LiveVersions(ExitStack):
                 raise StoreDown(self._failure)
             return self._store
 
+    @cached_property
+    def _stock(self) -> StockCopy:
+        return StockCopy(self.store, self._refresh_seconds)
+
     def _look(self, pipeline: str) -> _Seen:
         seen, now = self._seen.get(pipeline), time.monotonic()
         if seen and now - seen.at < self._refresh_seconds:
@@ -59,7 +65,7 @@ class LiveVersions(ExitStack):
         readers = {
             arm: known[arm]
             if arm in known and known[arm].version.id == pointer.live
-            else VersionReader(self.store, stored_version(self.store, pipeline, pointer.live))
+            else VersionReader(self.store, stored_version(self.store, pipeline, pointer.live), self._stock.states)
             for arm, pointer in pointers.items()
         }
         self._seen[pipeline] = seen = _Seen(now, pointers, readers)

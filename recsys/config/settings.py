@@ -89,7 +89,7 @@ class Topics(Section):
     count: int = Field(50, ge=2, le=1000)
     alpha: PositiveFloat = 5.0
     sweeps: PositiveInt = 1000
-    rounds: PositiveInt = 50
+    rounds: PositiveInt = 20
     sample: PositiveInt = 50_000
     mallet_sample: PositiveInt = 2500
 

@@ -26,6 +26,7 @@ _TABLES = {
     "share double, PRIMARY KEY ((shop, pipeline), arm)",
     "claims": "shop text, pipeline text, id text, body text, PRIMARY KEY ((shop, pipeline), id)",
     "availability": "shop text, item_id text, available boolean, price double, body text, PRIMARY KEY (shop, item_id)",
+    "stock_revisions": "shop text PRIMARY KEY, revision text",
     # Last, so that a format means that every other table is there.
     "formats": "format int PRIMARY KEY",
 }

@@ -9,6 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+from uuid import uuid4
 
 from cassandra import ConsistencyLevel, DriverException, OperationTimedOut, Unauthorized, WriteTimeout
 from cassandra.cluster import NoHostAvailable, ResponseFuture
@@ -106,11 +107,17 @@ class CassandraStore:
         self._run(f"DELETE FROM claims {_OF_PIPELINE} AND id = ?", self._shop, pipeline, claim.id)
 
     def write_stocks(self, stocks: Iterable[Stock]) -> None:
+        revise = "INSERT INTO stock_revisions (shop, revision) VALUES (?, ?)"
+        self._run(revise, self._shop, uuid4().hex)  # first too, in case the writing is cut short
         # No nulls, which are tombstones: a price of 0 is none.
         self._write(
             "INSERT INTO availability (shop, item_id, available, price, body) VALUES (?, ?, ?, ?, ?)",
             (((), (own.item_id, own.state.available, own.state.price or 0.0), to_json(own)) for own in stocks),
         )
+        self._run(revise, self._shop, uuid4().hex)
+
+    def stock_revision(self) -> str:
+        return "".join(own for [own] in self._run("SELECT revision FROM stock_revisions WHERE shop = ?", self._shop))
 
     def stocks(self) -> dict[str, Stock]:
         rows = self._run("SELECT item_id, body FROM availability WHERE shop = ?", self._shop)

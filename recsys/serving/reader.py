@@ -1,6 +1,6 @@
 """Reads one version, pinned when the reader is made, so that a publish in mid-read changes nothing."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
 
 from msgspec.structs import replace
@@ -71,8 +71,10 @@ def _current(listing: Listing, states: Mapping[str, State], origin: Origin) -> L
 
 
 class VersionReader:
-    def __init__(self, store: Store, version: Version) -> None:
-        self._store, self.version = store, version
+    def __init__(
+        self, store: Store, version: Version, states: Callable[[list[str]], Mapping[str, State]] | None = None
+    ) -> None:
+        self._store, self.version, self._states = store, version, states or store.states
 
     def listing(self, item_id: str) -> Listing:
         listing = self._store.listing(self.version.pipeline, self.version.id, item_id)
@@ -86,7 +88,7 @@ class VersionReader:
         named = {item_id, *(found.other_id for found in listing.alternatives)}
         for room in listing.assortments:
             named.update(room.items, (spare.item_id for spares in room.spares for spare in spares))
-        return _current(listing, self._store.states(list(named)), self.version.origin)
+        return _current(listing, self._states(list(named)), self.version.origin)
 
     def listings(self) -> Iterator[Listing]:
         return self._listings(self._store.states())

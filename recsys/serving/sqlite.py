@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 from msgspec import json
 
@@ -50,6 +51,7 @@ CREATE TABLE IF NOT EXISTS availability (
     shop TEXT, item_id TEXT, available INTEGER NOT NULL, price REAL, body TEXT NOT NULL,
     PRIMARY KEY (shop, item_id)
 );
+CREATE TABLE IF NOT EXISTS stock_revisions (shop TEXT PRIMARY KEY, revision TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
@@ -146,6 +148,10 @@ class SqliteStore:
         with self._transaction() as db:
             rows = ((self._shop, stock.item_id, *stock.state, to_json(stock)) for stock in stocks)
             db.executemany("INSERT OR REPLACE INTO availability VALUES (?, ?, ?, ?, ?)", rows)
+            db.execute("INSERT OR REPLACE INTO stock_revisions VALUES (?, ?)", (self._shop, uuid4().hex))
+
+    def stock_revision(self) -> str:
+        return "".join(own for [own] in self._rows("SELECT revision FROM stock_revisions WHERE shop = ?", self._shop))
 
     def stocks(self) -> dict[str, Stock]:
         rows = self._rows("SELECT item_id, body FROM availability WHERE shop = ?", self._shop)

@@ -42,6 +42,9 @@ class Store(Protocol):
     def write_stocks(self, stocks: Iterable[Stock]) -> None:
         """They belong to no version."""
 
+    def stock_revision(self) -> str:
+        """It changes whenever stocks have been written."""
+
     def stocks(self) -> dict[str, Stock]: ...
 
     def states(self, item_ids: Sequence[str] | None = None) -> dict[str, State]:

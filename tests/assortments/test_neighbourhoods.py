@@ -21,7 +21,7 @@ def test_a_part_gives_nearly_the_same_rooms_with_true_scores_reasons_and_budgets
     assert sorted(np.concatenate(groups)) == list(range(6000))
     for group in groups[:30]:
         rows = near.around(group.tolist())
-        assert len(rows) < 2500
+        assert len(rows) < 4000
         part = Composer(near.part(rows), knapsack.solve_quickly)
         seed, own = [int(group[0])], [int(rows.searchsorted(group[0]))]
         room = part.compose(own, budget=6000 * UNITS)

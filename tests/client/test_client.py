@@ -11,13 +11,14 @@ from uuid import uuid4
 
 import pytest
 
-from recsys.client import BadInput, Client, NotLive, StoreDown, UnknownItem
+from recsys.client import BadInput, Client, NotLive, StoreDown, UnknownItem, stock_copy
 from recsys.config.experiments import Experiment
 from recsys.errors import Refused
 from recsys.serving import claims, publishing
 from recsys.serving.arms import apply_split, assign
 from recsys.serving.connect import open_store
 from scripts.services.server import free_ports
+from tests.airflow import wait_for
 from tests.rooms import stock
 from tests.storefront import FORMULA, SCRIPT, Storefront
 
@@ -60,6 +61,25 @@ def test_it_follows_publishes_stock_and_rollbacks(shop, client):
     assert (shown(client), client.alternatives("a").version) == ("xz", first)
     with pytest.raises(UnknownItem):
         client.alternatives("nope")
+
+
+def test_a_busy_client_reads_stock_from_its_own_copy_until_that_changes(shop, client, monkeypatch):
+    shop.publish_alternatives("xy")
+    shop.restock(stock("x", in_stock=False))
+    assert shown(client) == "y"
+    store, asked = client._live.store, []
+    states = store.states
+    monkeypatch.setattr(store, "states", lambda *ids: asked.append(ids) or states(*ids))
+    monkeypatch.setattr(stock_copy, "READS_BEFORE_COPYING", 1)
+
+    def is_answered_from_the_copy(expected):
+        asked.clear()
+        assert shown(client) == expected
+        return not asked
+
+    wait_for(lambda: is_answered_from_the_copy("y"), 30)
+    shop.restock(stock("x"), stock("y", in_stock=False))
+    wait_for(lambda: is_answered_from_the_copy("x"), 30)
 
 
 def test_two_arms_are_live_together_and_each_visitor_keeps_one(shop, client):
