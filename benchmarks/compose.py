@@ -20,6 +20,8 @@ from recsys.assortments import traits, weights
 from recsys.assortments.bundle import Bundle
 from recsys.assortments.composer import Composer
 from recsys.assortments.gatherings import Gatherings
+from recsys.assortments.knapsack import solve_quickly
+from recsys.assortments.neighbourhoods import Neighbourhoods
 from recsys.assortments.problem import Optimiser, Problem
 from recsys.assortments.styles import Styles
 from recsys.config.rooms import Room
@@ -94,6 +96,17 @@ def requests_for(bundle: Bundle, count: int, rng: np.random.Generator) -> list[t
     return asked
 
 
+def score_within_parts(bundle: Bundle) -> float:
+    """The score of stored rooms from a part of the catalogue, as a share of that from all of it."""
+    near, whole, scores = Neighbourhoods(bundle, bundle.scorer), Composer(bundle, solve_quickly), []
+    for group in near.groups(np.arange(len(bundle.ids)))[::10]:
+        rows = near.around(group.tolist())
+        part = Composer(near.part(rows), solve_quickly)
+        for seed in group[:: 1 + len(group) // 10].tolist():
+            scores.append((part.compose([int(rows.searchsorted(seed))]).score, whole.compose([seed]).score))
+    return np.divide(*np.mean(scores, axis=0))
+
+
 def main(count: int = 100_000, requests: int = 300) -> None:
     rng = np.random.default_rng(0)
     bundle = generate(count, rng)
@@ -104,6 +117,7 @@ def main(count: int = 100_000, requests: int = 300) -> None:
         median, slow = 1000 * found.seconds.quantile([0.5, 0.99])
         quality = f"objective {found.objective[:COMPARED].mean():.2f} on the first {COMPARED}"
         print(f"  {name}: median {median:.1f} ms, p99 {slow:.1f} ms; {found.verticals.mean():.2f} verticals; {quality}")
+    print(f"  rooms from a part of the catalogue score {score_within_parts(bundle):.1%} as much")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
-"""Times every step on a generated shop without photos, and gives its peak memory, JVMs included.
+"""Times every step on a generated shop without photos, and gives its peak memory, JVMs and workers included.
 
-usage: scale.py OUT PRODUCTS EVENTS [PIPELINE]
+usage: python -m benchmarks.scale OUT PRODUCTS EVENTS [--refresh] [PIPELINE]
+
+With --refresh it then adds a day of events and 1% of products, and times that day's run with the same models.
 """
 
 import subprocess
@@ -17,7 +19,7 @@ import pyarrow.csv
 from recsys.demo.furniture import KINDS
 from recsys.pipeline.table import PIPELINES
 
-DAYS, DATE, GROUP_SIZE = 90, "2024-04-01", 20
+DAYS, DATE, NEXT_DATE, GROUP_SIZE = 90, "2024-04-01", "2024-04-02", 20
 # Training costs the same for each step at any size, so a few steps show as much as the whole budget.
 CONFIG = """
 catalog.path = "products.csv"
@@ -70,30 +72,54 @@ def write_day(out: Path, day: pd.Timestamp, count: int, products: int, rng: np.r
     pyarrow.csv.write_csv(pyarrow.Table.from_pandas(table), out / "events" / f"{day:%Y-%m-%d}.csv", options)
 
 
-def measure(out: Path, name: str, *arguments: str) -> str:
+def add_a_day(out: Path, products: int, events: int) -> None:
+    catalog = pd.read_csv(out / "products.csv")
+    new = catalog.sample(frac=0.01, random_state=0)
+    new = new.assign(id=products + np.arange(len(new)), title="new " + new.title)
+    pd.concat([catalog, new]).to_csv(out / "products.csv", index=False)
+    write_day(out, pd.Timestamp(DATE), events // DAYS, products + len(new), np.random.default_rng(1))
+
+
+def measure(out: Path, name: str, *arguments: str) -> tuple[str, float]:
+    """The command's output and its seconds. Pages that processes share count once."""
     started, peak = time.monotonic(), 0
     with psutil.Popen(
         [sys.executable, "-m", "recsys", *arguments], cwd=out, stdout=subprocess.PIPE, text=True
     ) as process:
-        while process.poll() is None:
+        while True:
+            with suppress(psutil.TimeoutExpired):
+                if process.wait(0.5):
+                    sys.exit(f"{name} failed")
+                break
             with suppress(psutil.NoSuchProcess):
-                # Not grandchildren: a JVM's short-lived forks would count its memory twice.
-                peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children())))
-            time.sleep(0.05)
-        if process.returncode:
-            sys.exit(f"{name} failed")
-        print(f"{name:<28}{time.monotonic() - started:7.1f} s{peak / 2**30:6.1f} GiB", flush=True)
-        return process.stdout.read().strip()
+                peak = max(peak, sum(own.memory_full_info().pss for own in (process, *process.children())))
+        seconds = time.monotonic() - started
+        print(f"{name:<28}{seconds:7.1f} s{peak / 2**30:6.1f} GiB", flush=True)
+        return process.stdout.read().strip(), seconds
 
 
-def main(out: Path, products: int, events: int, pipelines: list[str]) -> None:
-    if not out.exists():
-        write_shop(out, products, events)
+def run_steps(out: Path, pipelines: list[str], day: str) -> float:
+    total = 0.0
     for pipeline in pipelines:
         results: dict[str, str] = {}
         for name, step in PIPELINES[pipeline].items():
-            inputs = (f"--input={needed}={results[needed]}" for needed in step.inputs)
-            results[name] = measure(out, f"{pipeline} {name}", "step", pipeline, name, "--date", DATE, *inputs)
+            options = [
+                f"--date={day}",
+                f"--model-date={DATE}",
+                *(f"--input={own}={results[own]}" for own in step.inputs),
+            ]
+            results[name], seconds = measure(out, f"{pipeline} {name}", "step", pipeline, name, *options)
+            total += seconds
+    print(f"{'the run of ' + day:<28}{total:7.1f} s", flush=True)
+    return total
+
+
+def main(out: Path, products: int, events: int, options: list[str]) -> None:
+    pipelines = [name for name in PIPELINES if name in options] or list(PIPELINES)
+    if not out.exists():
+        write_shop(out, products, events)
+    whole = run_steps(out, pipelines, DATE)
+    measure(out, "--help", "--help")
     measure(out, "show", "show", pipelines[0], "0")
     (out / "stock.csv").write_text("id,qty\n" + "".join(f"{n},{(n + 1) % 10}\n" for n in range(products)))
     measure(out, "availability", "availability", "stock.csv", "--snapshot")
@@ -101,7 +127,10 @@ def main(out: Path, products: int, events: int, pipelines: list[str]) -> None:
         measure(out, "compose --budget", "compose", "0", "--budget", "4000")
     if "alternatives" in pipelines:
         measure(out, "export alternatives", "export", "alternatives", "--out", "alternatives.csv")
+    if "--refresh" in options:
+        add_a_day(out, products, events)
+        print(f"the refresh costs {run_steps(out, pipelines, NEXT_DATE) / whole:.0%} of the first run")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:] or list(PIPELINES))
+    main(Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3]), sys.argv[4:])

@@ -15,5 +15,7 @@ def run(scale: float) -> dict:
     asked = requests_for(bundle, COMPARED, rng)
     peer, own = (measure(bundle, optimiser, asked) for optimiser in (swaps.solve, knapsack.solve))
     objectives = {"objective": float(own.objective.mean()), "peer_objective": float(peer.objective.mean())}
-    is_as_high = (own.objective >= peer.objective - 1e-4).all()
-    return compared(peer.seconds.sum(), own.seconds.sum(), is_as_high, requests=len(asked), **objectives)
+    below = int((own.objective < peer.objective - 1e-4).sum())
+    return compared(
+        peer.seconds.sum(), own.seconds.sum(), not below, requests=len(asked), below_peer=below, **objectives
+    )

@@ -1,4 +1,4 @@
-"""The top 20 for each of a million vectors, beside the fastest HNSW that reaches the same recall.
+"""The top 20 for each of a million vectors, beside the fastest HNSW at a recall of 0.98.
 
 The peer's library and graph are chosen on a twentieth of the vectors, and its search depth on a sample. Neither choice
 is timed. The ratio is the lower of two: on synthetic clusters, and on the learned network's vectors of generated texts.
@@ -16,7 +16,7 @@ from benchmarks.peers.timing import apart, compared, timed
 from recsys.alternatives.neighbors import nearest
 
 VECTORS, DIMENSIONS, KEEP, RECALL, SAMPLE = 1_000_000, 128, 20, 0.98, 2000
-DEPTHS = (21, 24, 28, 32, 40, 48, 64, 80, 96, 128, 160, 192, 256, 384, 512, 768, 1024)
+DEPTHS = (21, 24, 28, 32, 40, 48, 64, 80, 96, 128)
 # From queries and a search depth to the ids of their neighbours, themselves included.
 Index = Callable[[np.ndarray, int], np.ndarray]
 
@@ -61,7 +61,7 @@ def synthetic(count: int) -> np.ndarray:
 def learned(count: int) -> np.ndarray:
     from benchmarks.peers.siamese import STEPS, Task
 
-    return Task(count, max(100, 2 * STEPS * count // VECTORS)).own()
+    return Task(count, max(100, 2 * STEPS * count // VECTORS), with_categories=True).own()
 
 
 class Truth:
@@ -74,9 +74,13 @@ class Truth:
 
 
 def race_peer(build: Callable[[np.ndarray], Index], vectors: np.ndarray, truth: Truth) -> tuple[float, float, int]:
-    """Its seconds, recall and search depth."""
+    """Its seconds, recall and search depth.
+
+    A graph that misses the recall is timed at the shallowest search. A better one would cost more to build and to
+    search, so the ratio is then a lower bound, and never gains from a poorly chosen peer.
+    """
     search, building = timed(lambda: build(vectors))
-    depth = next((own for own in DEPTHS if truth.recall(search(vectors[truth.sample], own)) >= RECALL), DEPTHS[-1])
+    depth = next((own for own in DEPTHS if truth.recall(search(vectors[truth.sample], own)) >= RECALL), DEPTHS[0])
     found, searching = timed(lambda: search(vectors, depth))
     return building + searching, truth.recall(found[truth.sample]), depth
 
@@ -89,10 +93,21 @@ def compare(vectors: np.ndarray) -> dict:
     own(few)  # compiles
     truth, small_truth = Truth(vectors), Truth(few)
     found, seconds = timed(lambda: own(vectors))
-    best = min(PEERS, key=lambda name: race_peer(PEERS[name], few, small_truth)[0])
-    peer_seconds, peer_recall, depth = race_peer(PEERS[best], vectors, truth)
+    ranked, tried = sorted(PEERS, key=lambda name: race_peer(PEERS[name], few, small_truth)[0]), {}
+    # A graph that does on a twentieth may not do on all. That library's others then get their turn.
+    for name in (name for name in ranked if name.split()[0] == ranked[0].split()[0]):
+        tried[name] = race_peer(PEERS[name], vectors, truth)
+        if tried[name][1] >= RECALL:
+            break
+    best = min(tried, key=lambda name: (tried[name][1] < RECALL, tried[name][0]))
+    peer_seconds, peer_recall, depth = tried[best]
     recall = truth.recall(found[truth.sample])
-    details = {"recall": recall, "peer_recall": peer_recall, "peer": f"{best} efSearch={depth}"}
+    details = {
+        "recall": recall,
+        "peer_recall": peer_recall,
+        "is_lower_bound": peer_recall < RECALL,
+        "peer": f"{best} efSearch={depth}",
+    }
     return compared(peer_seconds, seconds, recall >= RECALL, **details)
 
 

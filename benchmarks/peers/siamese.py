@@ -55,10 +55,10 @@ def twin_of(packed: keras.Model) -> keras.Model:
     return plain
 
 
-def generate_texts(count: int, rng: np.random.Generator) -> ProductTexts:
+def generate_texts(count: int, rng: np.random.Generator, with_categories: bool) -> ProductTexts:
     """Titles of about 8 words and descriptions of about 70, with long tails. Some of the words are those of a product's
-    group, some are those of its group's department, and the rest follow Zipf's law. The category opens each
-    description, as it does in the pipeline.
+    group, some are those of its group's department, and the rest follow Zipf's law. A category opens each
+    description, as in the pipeline.
     """
     group, spelled = np.arange(count) // GROUP_SIZE, pd.Series(range(WORDS)).map("w{}".format).to_numpy()
     own, shared = rng.integers(WORDS, size=(group[-1] + 1, 8)), rng.integers(WORDS, size=(group[-1] // 50 + 1, 30))
@@ -72,7 +72,7 @@ def generate_texts(count: int, rng: np.random.Generator) -> ProductTexts:
         return [part.tolist() for part in np.split(spelled[drawn], np.cumsum(lengths.astype(int))[:-1])]
 
     titles, descriptions = texts(8, 0.4, 0.3), texts(55, 0.7, 0.06)
-    for department, description in zip((group // 50).tolist(), descriptions, strict=True):
+    for department, description in zip((group // 50).tolist(), descriptions, strict=True) if with_categories else ():
         description[:0] = [f"aisle{department // 40}", f"department{department}"]
     return ProductTexts(titles, descriptions)
 
@@ -80,8 +80,8 @@ def generate_texts(count: int, rng: np.random.Generator) -> ProductTexts:
 class Task:
     """The first product of each group has no link."""
 
-    def __init__(self, products: int, steps: int) -> None:
-        texts, self.steps = generate_texts(products, np.random.default_rng(0)), steps
+    def __init__(self, products: int, steps: int, with_categories: bool = False) -> None:
+        texts, self.steps = generate_texts(products, np.random.default_rng(0), with_categories), steps
         self.vocabulary = Vocabulary.learn(texts, range(products), SETTINGS.network)
         self.encoded = self.vocabulary.encode(texts)
         self.shape = (len(self.vocabulary), SETTINGS.learned.dimensions, SETTINGS.network.lstm_units)
