@@ -97,13 +97,16 @@ def requests_for(bundle: Bundle, count: int, rng: np.random.Generator) -> list[t
 
 
 def score_within_parts(bundle: Bundle) -> float:
-    """The score of stored rooms from a part of the catalogue, as a share of that from all of it."""
+    """The score of stored rooms from a part of the catalogue, with and without a budget, over that from all of it."""
     near, whole, scores = Neighbourhoods(bundle, bundle.scorer), Composer(bundle, solve_quickly), []
     for group in near.groups(np.arange(len(bundle.ids)))[::10]:
         rows = near.around(group.tolist())
         part = Composer(near.part(rows), solve_quickly)
         for seed in group[:: 1 + len(group) // 10].tolist():
-            scores.append((part.compose([int(rows.searchsorted(seed))]).score, whole.compose([seed]).score))
+            for budget in (None, 3000 * UNITS):
+                with suppress(BadInput):
+                    expected = whole.compose([seed], budget=budget).score
+                    scores.append((part.compose([int(rows.searchsorted(seed))], budget=budget).score, expected))
     return np.divide(*np.mean(scores, axis=0))
 
 

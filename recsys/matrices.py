@@ -18,12 +18,14 @@ def is_placeholder(photos: np.ndarray, groups: np.ndarray) -> np.ndarray:
     return shown_by[picture] >= PLACEHOLDER_PRODUCTS
 
 
-def top_products(left: sparse.csr_array, right: sparse.csr_array, keep: int) -> sparse.csr_array:
-    """`left @ right`, with only each row's `keep` largest values."""
+def top_products(left: sparse.csr_array, right: sparse.csr_array, keep: int, threaded: bool = True) -> sparse.csr_array:
+    """`left @ right`, with only each row's `keep` largest values. OpenMP's threads hang in a forked process."""
     left, right = (sparse.csr_matrix(side, dtype=np.float32) for side in (left, right))
     if not left.nnz or not right.nnz:
         return sparse.csr_array((left.shape[0], right.shape[1]), dtype=np.float32)
-    return sparse.csr_array(sp_matmul_topn(left, right, keep, threshold=0, n_threads=os.cpu_count()))
+    return sparse.csr_array(
+        sp_matmul_topn(left, right, keep, threshold=0, n_threads=os.cpu_count() if threaded else None)
+    )
 
 
 def largest(matrix: sparse.csr_array, keep: int) -> sparse.csr_array:

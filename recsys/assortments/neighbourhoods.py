@@ -54,7 +54,7 @@ class Neighbourhoods:
             count = min(len(band), max(_LEAST_PER_BAND, round(self._share * len(band))))
             return band[np.argpartition(-fit[band], count - 1)[:count]]
 
-        matches = top_products(scorer.words[own], self._holders, _MATCHES).indices
+        matches = top_products(scorer.words[own], self._holders, _MATCHES, threaded=False).indices
         return np.unique(np.concatenate([own, matches, self._cheapest, *map(best, self._bands)]))
 
     def part(self, rows: np.ndarray) -> Bundle:

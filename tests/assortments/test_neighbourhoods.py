@@ -18,7 +18,7 @@ from recsys.pipeline.workers import in_parallel
 
 
 def test_a_part_gives_nearly_the_same_rooms_with_true_scores_reasons_and_budgets(monkeypatch):
-    for name, value in {"SEEDS_PER_GROUP": 30, "PRODUCTS_BY_FIT": 500, "_LEAST_PER_BAND": 4}.items():
+    for name, value in {"SEEDS_PER_GROUP": 30, "PRODUCTS_BY_FIT": 1000, "_LEAST_PER_BAND": 4}.items():
         monkeypatch.setattr(neighbourhoods, name, value)
     bundle = generate(6000, np.random.default_rng(0))
     near, whole = neighbourhoods.Neighbourhoods(bundle, bundle.scorer), Composer(bundle, knapsack.solve_quickly)
