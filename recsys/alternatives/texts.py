@@ -25,7 +25,7 @@ class ProductTexts:
     @classmethod
     def of(cls, catalog: pd.DataFrame, with_facts: bool = False) -> Self:
         """Category, brand and attributes stand in for a missing description, or `with_facts` open every one."""
-        stand_ins = joined_text(catalog, ["category", "brand", *attribute_columns(catalog)])
+        stand_ins = _facts(catalog)
         descriptions = (
             f"{facts} {own}" if with_facts else own or facts
             for own, facts in zip(catalog.description, stand_ins, strict=True)
@@ -76,10 +76,13 @@ class Vocabulary:
         return rows(texts.titles, self.title_length), rows(texts.descriptions, self.description_length)
 
 
+def _facts(catalog: pd.DataFrame) -> list[str]:
+    return joined_text(catalog, ["category", "brand", *attribute_columns(catalog)])
+
+
 def text_hashes(catalog: pd.DataFrame) -> np.ndarray:
     """Of all that a product's texts are made from."""
-    columns = ["category", "brand", *attribute_columns(catalog)]
-    parts = catalog[["title", "description"]].assign(facts=joined_text(catalog, columns))
+    parts = catalog[["title", "description"]].assign(facts=_facts(catalog))
     return pd.util.hash_pandas_object(parts, index=False, categorize=False).to_numpy()
 
 

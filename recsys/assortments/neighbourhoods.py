@@ -11,6 +11,7 @@ from recsys import cells
 from recsys.assortments.bundle import Bundle
 from recsys.assortments.compatibility import Compatibility
 from recsys.assortments.styles import Styles
+from recsys.assortments.verticals import has_place
 from recsys.matrices import largest, top_products
 
 # Up to this many seeds, each weighs the whole catalogue.
@@ -27,8 +28,7 @@ class Neighbourhoods:
         self._bundle, self._scorer = bundle, scorer
         products = bundle.products
         kind = bundle.kinds.groupby(list(bundle.kinds)).ngroup() if bundle.rooms else products.category
-        has_place = (bundle.kinds != "").any(axis=1) if bundle.rooms else True
-        offered = pd.DataFrame({"kind": kind, "price": products.price})[products.is_candidate & has_place]
+        offered = pd.DataFrame({"kind": kind, "price": products.price})[products.is_candidate & has_place(bundle.kinds)]
         rank = offered.price.where(offered.price >= 0).groupby(offered.kind).rank(method="first")
         band = (_PRICE_BANDS * (rank - 1) // rank.groupby(offered.kind).transform("count")).fillna(-1)
         self._bands = [rows.to_numpy() for rows in offered.groupby([offered.kind, band]).groups.values()]

@@ -137,6 +137,11 @@ def assign_kinds(room: Room, titles: Sequence[str], categories: Sequence[str]) -
     )
 
 
+def has_place(kinds: pd.DataFrame) -> np.ndarray:
+    """Whether each product has one in some room. With no rooms, all do."""
+    return (kinds != NO_KIND).any(axis=1).to_numpy() if len(kinds.columns) else np.ones(len(kinds), bool)
+
+
 def first_kinds(kinds: pd.DataFrame) -> np.ndarray:
     """Each product's kind in the first room that has a place for it."""
     kind = np.full(len(kinds), NO_KIND, object)

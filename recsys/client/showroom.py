@@ -11,6 +11,7 @@ import numpy as np
 from recsys.assortments.bundle import Bundle
 from recsys.assortments.composer import Composer
 from recsys.assortments.styles import Style
+from recsys.assortments.verticals import has_place
 from recsys.client.answers import Choices, Product
 from recsys.client.search import TitleSearch
 from recsys.config.settings import Config
@@ -114,8 +115,7 @@ class Showroom:
 
     @cached_property
     def _is_piece(self) -> np.ndarray:
-        kinds = self._bundle.kinds
-        return (kinds != "").any(axis=1).to_numpy() if self._bundle.rooms else np.ones(len(kinds), bool)
+        return has_place(self._bundle.kinds)
 
     def search(self, text: str, limit: int) -> list[Product]:
         offered = self._current().composer.bundle.products.is_candidate.to_numpy()

@@ -181,8 +181,12 @@ class Config(Section):
         """The rooms without their budgets, so that a changed tier retrains nothing."""
         return {name: room.model_copy(update={"budgets": None}) for name, room in self.rooms.items()}
 
+    def experiment(self, pipeline: str) -> Experiment | None:
+        return next((own for name, own in self.experiments.items() if name == pipeline), None)
+
     def running_experiment(self, pipeline: str) -> Experiment | None:
-        return next((own for name, own in self.experiments.items() if name == pipeline and own.enabled), None)
+        experiment = self.experiment(pipeline)
+        return experiment if experiment and experiment.enabled else None
 
     def arms(self, pipeline: str) -> list[str]:
         experiment = self.running_experiment(pipeline)

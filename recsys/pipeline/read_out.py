@@ -30,7 +30,7 @@ _NO_ARM, _NO_VISITOR, _OTHER_PIPELINE = "impressions without an arm", "without a
 
 def read_out(file: ConfigFile, pipeline: str, since: date | None, before: date) -> ReadOut:
     config = file.load()
-    experiment = next((own for name, own in config.experiments.items() if name == pipeline), None)
+    experiment = config.experiment(pipeline)
     if experiment is None or not experiment.log:
         raise BadInput(f"experiments.{pipeline}.log is missing: name the site's log of impressions and clicks there.")
     with (

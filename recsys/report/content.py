@@ -9,6 +9,11 @@ from recsys.serving.records import Version
 NOT_MEASURED = "not measured"
 
 
+def label(name: str) -> str:
+    """A key, or a category's last level, as words."""
+    return name.rpartition(" > ")[2].replace("_", " ")
+
+
 class Card(NamedTuple):
     """One product. `photo` is a path or an address."""
 

@@ -3,19 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from recsys.report.content import NOT_MEASURED, Bars, Metrics, Series, Table
+from recsys.report.content import NOT_MEASURED, Bars, Metrics, Series, Table, label
 from recsys.serving.records import Version
 
 OWN, LIVE = "this version", "live version"
 
 
-def _spaced(name: str) -> str:
-    return name.replace("_", " ")
-
-
 def _shares(title: str, table: Mapping[str, Mapping[str, float]] | None) -> list[Table]:
-    rows = [[_spaced(name), *(f"{x:.1%}" for x in row.values())] for name, row in (table or {}).items()]
-    return [Table(title, ["method", *map(_spaced, next(iter(table.values())))], rows)] if table else []
+    rows = [[label(name), *(f"{x:.1%}" for x in row.values())] for name, row in (table or {}).items()]
+    return [Table(title, ["method", *map(label, next(iter(table.values())))], rows)] if table else []
 
 
 def describe_cases(metrics: Mapping[str, Any]) -> str:
@@ -35,7 +31,7 @@ def by_popularity(metrics: Mapping[str, Any]) -> list[Table]:
             ["method", *next(iter(group["methods"].values()))],
             [
                 [
-                    _spaced(method),
+                    label(method),
                     *(f"{100 * x:.1f} ({100 * low:.1f}–{100 * high:.1f})" for x, low, high in row.values()),
                 ]
                 for method, row in group["methods"].items()
@@ -48,7 +44,7 @@ def by_popularity(metrics: Mapping[str, Any]) -> list[Table]:
 
 def _labelled(own: Mapping[str, float], recipe: str, live: float | None) -> dict[str, float]:
     """This version first, then the live one, then the baselines."""
-    figures = {OWN: own[recipe], LIVE: live, **{_spaced(name): x for name, x in own.items() if name != recipe}}
+    figures = {OWN: own[recipe], LIVE: live, **{label(name): x for name, x in own.items() if name != recipe}}
     return {name: figure for name, figure in figures.items() if figure is not None}
 
 

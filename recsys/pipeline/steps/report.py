@@ -15,7 +15,7 @@ from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.task import Task
 from recsys.places import Place
 from recsys.report import html, metrics
-from recsys.report.content import Bars, Card, Change, Report, Series, Shelf, Verdict
+from recsys.report.content import Bars, Card, Change, Report, Series, Shelf, Verdict, label
 from recsys.serving.reader import VersionReader
 from recsys.serving.records import Assortment, Listing
 
@@ -100,16 +100,12 @@ def _samples(cards: _Cards, reader: VersionReader, pages: list[Page]) -> Iterato
 
 def _room(cards: _Cards, listing: Listing, room: Assortment) -> Shelf:
     total = " of ".join(f"{amount:,.2f}" for amount in (room.price, room.budget) if amount)
-    caption = (_spaced(room.room or "set"), total, room.style and f"style: {room.style}", room.reason)
+    caption = (label(room.room or "set"), total, room.style and f"style: {room.style}", room.reason)
     pieces = [
-        cards.card(item_id, _spaced(vertical or ""), item_id == listing.item_id)._replace(price=price)
+        cards.card(item_id, label(vertical or ""), item_id == listing.item_id)._replace(price=price)
         for item_id, vertical, price in zip(room.items, room.verticals, room.prices, strict=True)
     ]
     return Shelf(" · ".join(filter(None, caption)), pieces[:PIECES_SHOWN])
-
-
-def _spaced(name: str) -> str:
-    return name.rpartition(" > ")[2].replace("_", " ")
 
 
 def _styles(task: Task, cards: _Cards) -> Iterable[tuple[str, list[Shelf]]]:

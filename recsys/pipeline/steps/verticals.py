@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from recsys.assortments.verticals import NO_KIND, assign_kinds
+from recsys.assortments.verticals import assign_kinds, has_place
 from recsys.errors import BadInput
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_catalog
@@ -19,7 +19,7 @@ def load_kinds(verticals: Artefact) -> pd.DataFrame:
 
 def pieces(kinds: pd.DataFrame) -> np.ndarray:
     """The products that have a place in some room; with no rooms, all of them."""
-    return np.flatnonzero((kinds != NO_KIND).any(axis=1)) if len(kinds.columns) else np.arange(len(kinds))
+    return np.flatnonzero(has_place(kinds))
 
 
 def assign(task: Task) -> Outcome:
