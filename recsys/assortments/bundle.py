@@ -19,6 +19,7 @@ from recsys.config.rooms import Room
 from recsys.errors import UnknownItem
 from recsys.ingest.catalog import product_of
 from recsys.money import NO_PRICE, UNITS, to_amount
+from recsys.parquet import read_frame
 from recsys.serving.records import State
 
 PRODUCT_COLUMNS = [
@@ -72,13 +73,13 @@ class Bundle:
     @classmethod
     def load(cls, folder: Path) -> Self:
         settings = json.loads((folder / "settings.json").read_text())
-        table = pd.read_parquet(folder / "products.parquet")
+        table = read_frame(folder / "products.parquet")
         return cls(
             table[PRODUCT_COLUMNS],
             Distance.load(folder) if settings["recipe"] == "paper" else Compatibility.load(folder),
             {name: Room.model_validate(room) for name, room in settings["rooms"].items()},
             table.drop(columns=PRODUCT_COLUMNS).rename(columns=lambda column: column.removeprefix("kind:")),
-            pd.read_parquet(folder / "bought_with.parquet"),
+            read_frame(folder / "bought_with.parquet"),
             np.load(folder / "appearances.npy"),
             Styles.load(folder),
             settings["set_size"],

@@ -3,7 +3,6 @@
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
-from io import BytesIO
 from pathlib import Path
 
 from msgspec import json
@@ -51,12 +50,14 @@ def _events(arguments: Namespace, path: Path) -> None:
 def _event_rows(run: Run) -> Iterator[Sequence[object]]:
     import pandas as pd
 
+    from recsys.parquet import parse_frame
+
     run.choose_date()
     days = days_before(run.artefact("events"), run.today + timedelta(1))
     for day in track("exporting days", [day for day in days if day.events]):
         # Not through a local copy, which would leave user ids in a temporary folder.
         files = run.artefacts.get(day.artefact_id).place.glob("*.parquet")
-        events = pd.concat(pd.read_parquet(BytesIO(file.read_bytes())) for file in files)
+        events = pd.concat(parse_frame(file.read_bytes()) for file in files)
         events = events.sort_values(_EVENT_COLUMNS, ignore_index=True)
         # A formed session has no id of its own. It takes that of the logged one it joined, or else its number.
         logged = events.groupby("session").session_id.transform("first")

@@ -1,15 +1,14 @@
 """Erasing a user, and retention beside a running refresh."""
 
-import io
 import subprocess
 import sys
 import time
 
-import pandas as pd
 import pytest
 
 from recsys import places
 from recsys.config.load import ConfigFile
+from recsys.parquet import parse_frame
 from recsys.pipeline.artefacts import Artefacts
 from recsys.pipeline.ledger import Ledger, pausing_steps
 from tests.shops import Shop, steps_that_ran, write_files
@@ -26,7 +25,7 @@ def day(number, *users):
 def traces(user, *folders):
     def text(file):
         content = file.read_bytes()
-        return pd.read_parquet(io.BytesIO(content)).to_csv().encode() if file.suffix == ".parquet" else content
+        return parse_frame(content).to_csv().encode() if file.suffix == ".parquet" else content
 
     files = (entry for folder in folders for entry in places.files_under(folder).items())
     return {name.split("/")[1] for name, file in files if user.encode() in text(file)}

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from recsys.assortments.gatherings import BOUGHT, CLICKED, PARTNER_COLUMNS, Gatherings
+from recsys.parquet import read_frame
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.event_days import Day, count_events, days_before
 from recsys.pipeline.steps.catalog import load_catalog
@@ -27,7 +28,7 @@ _COLUMNS = {
 
 def load_gatherings(artefact: Artefact, name: str) -> Gatherings:
     """The "baskets" or the "visits", in an order that is as good as random."""
-    table = pd.read_parquet(artefact.path / f"{name}.parquet")
+    table = read_frame(artefact.path / f"{name}.parquet")
     columns = np.concatenate([np.empty(0, np.int32), *table.products])
     starts = np.cumsum([0, *map(len, table.products)])
     shape = (len(table), artefact.facts["products"])
@@ -37,7 +38,7 @@ def load_gatherings(artefact: Artefact, name: str) -> Gatherings:
 
 
 def load_partners(artefact: Artefact) -> pd.DataFrame:
-    return pd.read_parquet(artefact.path / "partners.parquet")
+    return read_frame(artefact.path / "partners.parquet")
 
 
 def collect(task: Task) -> Outcome:

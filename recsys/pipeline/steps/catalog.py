@@ -24,16 +24,16 @@ _FILE = "catalog.parquet"
 
 
 def load_catalog(artefact: Artefact, columns: list[str] | None = None) -> "pd.DataFrame":
-    import pandas as pd
+    from recsys.parquet import read_frame
 
-    return pd.read_parquet(artefact.path / _FILE, columns=columns)
+    return read_frame(artefact.path / _FILE, columns=columns)
 
 
 def load_product_counts(artefact: Artefact, name: str) -> "np.ndarray":
     """A table of `product` and `count` that Spark made, as a number for each row of the catalogue."""
-    import pandas as pd
+    from recsys.parquet import read_frame
 
-    counts = pd.read_parquet(artefact.path / f"{name}.parquet").set_index("product")["count"]
+    counts = read_frame(artefact.path / f"{name}.parquet").set_index("product")["count"]
     return counts.reindex(range(artefact.facts["products"]), fill_value=0).to_numpy("int64")
 
 

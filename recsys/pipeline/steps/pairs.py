@@ -12,6 +12,7 @@ from scipy import sparse
 
 from recsys.alternatives.sampling import is_enough, pair_graph
 from recsys.evaluation.alternatives import ENOUGH_CASES, MAX_CASES, TEST_DAYS
+from recsys.parquet import read_frame
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.event_days import Day, count_clicks, count_events, days_before
 from recsys.pipeline.steps.catalog import load_catalog
@@ -42,7 +43,7 @@ def strays(counts: Any, min_coviews: int, stride: int) -> tuple[Any, Any]:
 
 def load_counts(pairs: Artefact, held_out: bool) -> pd.DataFrame:
     """With `held_out`, exactly what a count before the evaluation's two weeks would have given."""
-    counts = pd.read_parquet(pairs.path / "pairs.parquet", columns=["a", "b", *(_EARLIER if held_out else _KINDS)])
+    counts = read_frame(pairs.path / "pairs.parquet", columns=["a", "b", *(_EARLIER if held_out else _KINDS)])
     counts = counts.set_axis(["a", "b", *_KINDS], axis=1).astype(np.int32)
     counts["viewed"] *= counts.viewed >= pairs.facts["min_coviews"]
     is_stray, is_sampled = strays(counts, pairs.facts["min_coviews"], pairs.facts["stride"])
@@ -66,7 +67,7 @@ def _linked(pairs: pd.DataFrame) -> int:
 
 
 def load_cases(pairs: Artefact) -> pd.DataFrame:
-    return pd.read_parquet(pairs.path / "cases.parquet")
+    return read_frame(pairs.path / "cases.parquet")
 
 
 def count(task: Task) -> Outcome:

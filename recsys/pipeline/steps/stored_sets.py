@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from recsys.parquet import read_frame
 from recsys.pipeline.artefacts import Artefact
 
 _ROWS_PER_GROUP = 10_000
@@ -39,9 +40,9 @@ def write_sets(folder: Path, variant: str, rows: Iterator[SetRow]) -> int:
 
 
 def load_sets(sets: Artefact, variant: str, columns: list[str]) -> pd.DataFrame:
-    return pd.read_parquet(sets.path / f"{variant}.parquet", columns=columns)
+    return read_frame(sets.path / f"{variant}.parquet", columns=columns)
 
 
 def load_best_sets(sets: Artefact, variant: str) -> pd.DataFrame:
     """The `seed` and `members` of each seed's best set."""
-    return pd.read_parquet(sets.path / f"{variant}.parquet", columns=["seed", "members"], filters=[("rank", "==", 0)])
+    return load_sets(sets, variant, ["seed", "members", "rank"]).query("rank == 0")

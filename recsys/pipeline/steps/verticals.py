@@ -5,6 +5,7 @@ import pandas as pd
 
 from recsys.assortments.verticals import assign_kinds, has_place
 from recsys.errors import BadInput
+from recsys.parquet import read_frame
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.task import Outcome, Task
@@ -14,7 +15,7 @@ _FILE = "kinds.parquet"
 
 def load_kinds(verticals: Artefact) -> pd.DataFrame:
     """A row for each product, and a column for each room."""
-    return pd.read_parquet(verticals.path / _FILE).reset_index(drop=True)
+    return read_frame(verticals.path / _FILE).reset_index(drop=True)
 
 
 def pieces(kinds: pd.DataFrame) -> np.ndarray:
