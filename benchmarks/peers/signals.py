@@ -9,8 +9,8 @@ import pandas as pd
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from benchmarks.large_shop import GROUP_SIZE, day_of_events
 from benchmarks.peers.timing import compared, timed
-from benchmarks.scale import GROUP_SIZE, day_of_events
 from recsys.config.compute import Compute
 from recsys.config.settings import Sessions
 from recsys.signals.pairs import MAX_SESSION_PRODUCTS, count_pairs

@@ -18,6 +18,7 @@ from recsys.places import Place
 SEPARATORS = ",;\t|"
 LINES_SEARCHED = 30
 MAX_FIELD_CHARACTERS = 1_000_000
+_GAPS = re.compile(r"[\s_-]+")
 CODECS = {".gz": "gzip", ".bz2": "bz2"}
 # A column that a table must have, by any of its names.
 Required = Sequence[str]
@@ -62,7 +63,7 @@ def open_text(path: Place, name: str) -> Iterator[TextIO]:
 
 
 def column_name(cell: str) -> str:
-    return re.sub(r"[\s_-]+", "_", cell.strip().strip('"').lower())
+    return _GAPS.sub("_", cell.strip().strip('"').lower())
 
 
 def find_columns(patterns: Sequence[str], columns: Sequence[str]) -> list[str]:

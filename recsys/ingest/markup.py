@@ -34,6 +34,8 @@ def without_entities(text: str) -> str:
 
 
 def plain_text(text: str) -> str:
+    if "<" not in text and "&" not in text and "  " not in text and text.isprintable():
+        return text.strip()
     # Some exports escape their HTML once more.
     unescaped = without_entities(text)
     if not _TAG.search(unescaped):

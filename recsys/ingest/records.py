@@ -54,6 +54,8 @@ def nested_records(path: Place, name: str, file_type: str) -> Iterator[dict[str,
 
 
 def _text(value: object) -> str:
+    if isinstance(value, str) and value.isprintable() and "  " not in value:  # nearly all, and ten times as fast
+        return value.strip()
     if isinstance(value, list):
         return LIST_MARK.join(filter(None, map(_text, value)))
     if isinstance(value, float):  # a column of whole numbers with a gap is often stored as floats

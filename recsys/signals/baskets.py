@@ -12,6 +12,7 @@ FOLDS = 4
 # A longer visit is browsing, and says little about any one pair.
 MAX_VISIT_PRODUCTS = 20
 MAX_VISITS = 500_000
+_CLICKS_FOR_VISITS = 15 * MAX_VISITS
 
 
 def _fold(user: Column, session: Column) -> Column:
@@ -34,10 +35,14 @@ def baskets(events: DataFrame, until: date, smallest: int, largest: int) -> Data
     )
 
 
-def visits(events: DataFrame) -> DataFrame:
-    """The distinct `products` clicked in each session, for a sample of the sessions that clicked several."""
+def visits(events: DataFrame, size: int = 0) -> DataFrame:
+    """The distinct `products` clicked in each session, for a sample of the sessions that clicked several.
+
+    `size` is about the number of clicks.
+    """
+    is_sampled = F.pmod("session", F.lit(1 + size // _CLICKS_FOR_VISITS)) == 0
     return (
-        events.where(F.col("event").isin(*CLICKS))
+        events.where(F.col("event").isin(*CLICKS) & is_sampled)
         .groupBy("session")
         .agg(F.sort_array(F.collect_set("product")).alias("products"), F.max("user_id").alias("user_id"))
         .where(F.size("products").between(2, MAX_VISIT_PRODUCTS))

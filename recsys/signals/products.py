@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -16,16 +15,18 @@ _ENOUGH_TO_JUDGE = 30
 
 def number_products(events: DataFrame, ids: Mapping[str, int]) -> DataFrame:
     """Add `product`, the row that `ids` gives, which is null for an `item_id` that is not in the catalogue."""
-    products = pd.DataFrame({"item_id": list(ids), "product": np.fromiter(ids.values(), np.int32)})
+    products = pa.table({"item_id": list(ids), "product": np.fromiter(ids.values(), np.int32)})
     return events.join(F.broadcast(events.sparkSession.createDataFrame(products)), "item_id", "left")
 
 
 def refuse_unmatched(events: DataFrame, ids: Mapping[str, int], min_share: float) -> int:
     """Returns how many events match no product. Some always do, since products leave the catalogue."""
     unknown = F.when(F.isnull("product"), F.col("item_id"))
-    tally = events.rollup("event").agg(F.count("*"), F.count(unknown), F.min(unknown)).orderBy("event").collect()
+    kinds = events.groupBy("event").agg(F.count("*"), F.count(unknown), F.min(unknown)).orderBy("event").collect()
+    first_example = min(filter(None, (kind[3] for kind in kinds)), default=None)
+    overall = (None, sum(kind[1] for kind in kinds), sum(kind[2] for kind in kinds), first_example)
     # Each kind is judged alone too: orders often come from another system than clicks, with other ids.
-    for event, total, unmatched, example in tally:
+    for event, total, unmatched, example in (overall, *kinds):
         if total - unmatched < min_share * total and (event is None or total >= _ENOUGH_TO_JUDGE):
             of_kind = events.where(F.col("event") == event) if event else events
             as_items = number_products(of_kind.select(F.col("user_id").alias("item_id")), ids)
@@ -36,7 +37,7 @@ def refuse_unmatched(events: DataFrame, ids: Mapping[str, int], min_share: float
                 f'such as "{example}"; catalogue ids look like "{next(iter(ids))}". '
                 "Use the same ids in both, or lower limits.min_matched_events."
             )
-    return sum(unmatched for event, _, unmatched, _ in tally if event)
+    return overall[2]
 
 
 def product_table(spark: SparkSession, products: np.ndarray) -> DataFrame:

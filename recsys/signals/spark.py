@@ -31,13 +31,17 @@ _SETTINGS = {
     "spark.executor.defaultJavaOptions": "-XX:-DontCompileHugeMethods",
     # Hadoop's checksum files double the files written, and break on a name with a colon.
     "spark.hadoop.fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
+    # Else a table of a million ids becomes part of the plan, which is copied by every rule.
+    "spark.sql.execution.arrow.localRelationThreshold": "1m",
+    # The pairs of a million products come close to the default of 1g. The driver's memory is the limit.
+    "spark.driver.maxResultSize": "0",
     # The rest cut fixed costs that would dominate a small shop's run.
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
     "spark.sql.sources.parallelPartitionDiscovery.threshold": "5000",
     "spark.shuffle.sort.bypassMergeThreshold": "1",
     "spark.python.sql.dataFrameDebugging.enabled": "false",
 }
-_FEW_ROWS = 500_000
+FEW_ROWS = 500_000
 _FOR_FEW_ROWS = {
     # The JVM's optimising compiler would take more processor time than the job.
     "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m",
@@ -57,7 +61,7 @@ def spark_session(compute: Compute, timezone: str, scratch: Path, rows: float = 
         # Shuffle files hold user ids, so they go where a step's leftovers are removed.
         "spark.local.dir": str(scratch / "spark"),
     }
-    if rows < _FEW_ROWS:
+    if rows < FEW_ROWS:
         settings |= _FOR_FEW_ROWS
     if _ON_THIS_MACHINE.match(compute.spark_master):
         os.environ["SPARK_LOCAL_IP"] = settings["spark.driver.host"] = "127.0.0.1"

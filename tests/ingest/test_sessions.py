@@ -2,7 +2,7 @@ from collections import defaultdict
 
 from pyspark.sql import functions as F
 
-from recsys.ingest.sessions import flag_bots, form_sessions
+from recsys.ingest.sessions import flag_noise, form_sessions
 
 
 def table(spark, rows):
@@ -38,7 +38,7 @@ def test_a_bot_looks_at_many_products_but_a_wholesaler_only_buys_them(spark):
     rows = [("1 09:00", "bot", None, item, "view") for item in "abcd"] + [("1 09:00", "bot", None, "a", "purchase")]
     rows += [("1 09:00", "keen", None, item, "view") for item in "abcabcabc"]
     rows += [("1 09:00", "wholesaler", None, item, "purchase") for item in "abcdefg"]
-    flagged = flag_bots(form_sessions(table(spark, rows), 30), max_products=3)
+    flagged = flag_noise(form_sessions(table(spark, rows), 30), max_products=3)
     assert set(map(tuple, flagged.select("user_id", "is_bot").collect())) == {
         ("bot", True),
         ("keen", False),

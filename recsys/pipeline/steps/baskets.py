@@ -9,7 +9,7 @@ from scipy import sparse
 from recsys.assortments.gatherings import BOUGHT, CLICKED, PARTNER_COLUMNS, Gatherings
 from recsys.parquet import read_frame
 from recsys.pipeline.artefacts import Artefact
-from recsys.pipeline.event_days import Day, count_events, days_before
+from recsys.pipeline.event_days import Day, count_clicks, count_events, days_before
 from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.steps.verticals import load_kinds, pieces
 from recsys.pipeline.task import Outcome, Task
@@ -77,7 +77,7 @@ def _with_spark(task: Task, days: list[Day], catalog: pd.DataFrame) -> tuple[dic
         baskets = signals.baskets(events, task.date, *task.config.assortments.basket_limits)
         tables = {"baskets": to_pandas(baskets.orderBy(xxhash64("products"), "fold"))}
         if task.config.assortments.recipe == "learned":
-            tables["visits"] = to_pandas(signals.visits(events))
+            tables["visits"] = to_pandas(signals.visits(events, count_clicks(days)))
         else:
             tables["partners"] = _partners(task, events, kinds[catalog.available])
             tables["sales"] = to_pandas(signals.sales(events))

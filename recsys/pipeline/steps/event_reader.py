@@ -77,8 +77,7 @@ class EventReader(ExitStack):
         rows = rows.where(F.isnull("problem") & F.col("day").cast("string").isin(*day_ids)).select(
             *events.CANONICAL, "day"
         )
-        rows = sessions.flag_duplicates(sessions.form_sessions(rows, settings.gap_minutes))
-        rows = sessions.flag_bots(rows, settings.max_products).cache()
+        rows = sessions.flag_noise(sessions.form_sessions(rows, settings.gap_minutes), settings.max_products).cache()
 
         facts: dict[str, Any] = {day: {"events": {}, **dict.fromkeys(DAY_COUNTS, 0)} for day in day_ids}
         for row in sessions.tally_days(rows).collect():

@@ -15,7 +15,7 @@ from recsys.pipeline.steps.catalog import load_catalog
 from recsys.pipeline.task import Task
 from recsys.progress import log
 from recsys.signals.products import number_products, refuse_unmatched
-from recsys.signals.spark import spark_session
+from recsys.signals.spark import FEW_ROWS, spark_session
 
 
 @contextmanager
@@ -26,7 +26,9 @@ def event_window(task: Task, days: Sequence[Day], catalog: Artefact, check_ids: 
     with spark_session(config.compute, config.shop.timezone, task.scratch, total) as spark:
         files = [spark_pattern(file) for folder in folders for file in folder.glob("*.parquet")]
         stored = spark.read.schema(SCHEMA).parquet(*files).drop("session_id")
-        events = number_products(stored.withColumn("day", F.to_date("timestamp")), ids).cache()
+        events = number_products(stored.withColumn("day", F.to_date("timestamp")), ids)
+        if total < FEW_ROWS:  # many small files are slow to open; large ones are read as quickly as a cache
+            events = events.cache()
         if check_ids:
             unmatched = refuse_unmatched(events, ids, config.limits.min_matched_events)
             log(f"read {total:,} events from {len(days):,} days; {unmatched:,} are of products not in the catalogue")

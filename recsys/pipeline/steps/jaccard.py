@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from recsys.assortments.verticals import first_kinds, number_types
+from recsys.config.events import CLICKS
 from recsys.evaluation.assortments import JACCARD_DAYS, assortment_jaccard, baseline_sets, scored_pairs
 from recsys.pipeline.event_days import count_clicks, days_before
 from recsys.pipeline.steps.baskets import load_gatherings
@@ -44,12 +45,13 @@ def measure(task: Task) -> Outcome:
 
     from recsys.pipeline.steps.event_window import event_window
     from recsys.signals.jaccard import session_jaccard
-    from recsys.signals.products import clicks, only
+    from recsys.signals.products import only
     from recsys.signals.spark import to_pandas
 
     with event_window(task, days, task.inputs["catalog"], check_ids=False) as events:
         asked = events.sparkSession.createDataFrame(pd.DataFrame(sorted(pairs), columns=["a", "b"], dtype=np.int32))
-        scored = to_pandas(session_jaccard(clicks(only(events, pieces(load_kinds(task.inputs["verticals"])))), asked))
+        of_pieces = only(events, pieces(load_kinds(task.inputs["verticals"])))
+        scored = to_pandas(session_jaccard(of_pieces.where(events.event.isin(*CLICKS)), asked))
     scores = scored.set_index(["a", "b"]).jaccard.to_dict()
     means = {
         variant: {name: assortment_jaccard(seeds, sets, scores) for name, sets in methods.items()}
