@@ -15,8 +15,9 @@ import pandas as pd
 from scipy import sparse
 
 from recsys.alternatives import candidates, contrastive, lists, pretrained, ranker
-from recsys.alternatives.likeness import Signal
+from recsys.alternatives.likeness import WORD_CANDIDATES, Signal, Words
 from recsys.alternatives.links import Links
+from recsys.alternatives.memo import Memo
 from recsys.alternatives.neighbors import NOTHING, Lists
 from recsys.alternatives.sampling import pair_graph
 from recsys.config.alternatives import Alternatives
@@ -42,7 +43,9 @@ class Silenced:
     """A signal that proposes nothing, and knows nothing of any pair."""
 
     signal: Signal
-    candidates = None
+
+    def candidates(self, anchors: np.ndarray) -> None:
+        return None
 
     def features(self, a: np.ndarray, b: np.ndarray) -> dict[str, np.ndarray]:
         names = self.signal.features(a[:1], b[:1])
@@ -101,7 +104,9 @@ def links_of(pairs: np.ndarray, catalog: pd.DataFrame) -> Links:
 
 def learned_signals(catalog: pd.DataFrame, links: Links, content: dict[str, np.ndarray], seed: int) -> list[dict]:
     """As the ranker learns with them, and as lists are made with them."""
-    training = contrastive.train(catalog, links, SETTINGS, seed)
+    training = contrastive.train(
+        catalog, links, Words(catalog, WORD_CANDIDATES, Memo(len(catalog))).nearest, SETTINGS, seed
+    )
     vectors = training.vectors
     return [
         candidates.signals(catalog, content | {"network": training.thinned_vectors}, links.thinned(seed)[0]),

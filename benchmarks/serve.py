@@ -56,7 +56,7 @@ def publish(file: ConfigFile, products: int) -> None:
         offers = ([Offer((), random.Random(number).random() > SOLD_OUT, 99.0)] for number in range(products))
         store.write_stocks(Stock(f"P{number}", own, own, False) for number, own in enumerate(offers))
         for pipeline in ("alternatives", "assortments"):
-            origin, rows = Origin("learned", "", "", ""), lambda pipeline=pipeline: listings(pipeline, products)
+            origin, rows = Origin("learned", "", "", ""), listings(pipeline, products)
             version = publishing.load(store, publishing.Draft(pipeline, date(2024, 1, 1), origin, 0, None, {}, rows))
             publishing.go_live(store, version, lambda live: [])
 

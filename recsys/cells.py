@@ -15,12 +15,14 @@ import numpy as np
 from scipy import sparse
 from threadpoolctl import threadpool_limits
 
-from recsys.progress import Progress
+from recsys.progress import Progress, log
 
 # The share of the true neighbours that are found, as measured on a sample of the queries.
 RECALL = 0.99
 # Up to this many pairs of a query and a point, all are compared.
 EXACT_PAIRS = 10**9
+# A query meets about this many points at most, so that its cost does not grow with the catalogue.
+MAX_POINTS_MET = 30_000
 _CELLS_PER_ROOT, _POINTS_PER_CENTRE, _ROUNDS = 1.2, 50, 6
 _QUERIES_SAMPLED = 1000
 # So many scores stay in a core's cache.
@@ -102,12 +104,16 @@ class _Reach(NamedTuple):
         needed = exact(centres, points[truth.ravel()], 1)[0].reshape(truth.shape)
         scores = asked @ centres.T
         gaps = scores.max(axis=1, keepdims=True) - scores
-        margin = np.quantile(np.take_along_axis(gaps, needed, axis=1), RECALL, method="higher")
+        wanted = np.take_along_axis(gaps, needed, axis=1)
+        margin = np.quantile(wanted, RECALL, method="higher")
+        if (affordable := np.quantile(gaps, min(1, MAX_POINTS_MET / len(points)))) < margin:
+            margin = affordable
+            log(f"the vectors form loose clusters, so {np.mean(wanted <= margin):.0%} of the nearest are found")
         return cls(float(margin) + 1e-6, math.ceil(np.sum(gaps <= margin) / len(asked)))
 
 
 def search(points: np.ndarray, queries: np.ndarray, keep: int) -> Best:
-    """Both are unit vectors. Where they form no clusters, more cells are visited: it gets slower, and no worse."""
+    """Both are unit vectors. Where they form no clusters, more cells are visited, up to `MAX_POINTS_MET`."""
     keep, rng = min(keep, len(points)), np.random.default_rng(0)
     if len(points) * len(queries) <= EXACT_PAIRS or min(len(points), len(queries)) < 5 * _QUERIES_SAMPLED:
         return exact(points, queries, keep)

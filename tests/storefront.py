@@ -51,7 +51,7 @@ class Storefront:
     def publish(self, pipeline, listings, day=1, arm="main", **origin):
         origin = Origin(**{"recipe": "learned", "model": "m/1", "bundle": "b/1", "evaluation": "e/1"} | origin)
         with open_store(self.config) as store:
-            draft = publishing.Draft(pipeline, date(2024, 3, day), origin, 0, None, {}, lambda: listings)
+            draft = publishing.Draft(pipeline, date(2024, 3, day), origin, 0, None, {}, listings)
             version = publishing.load(store, draft)
             publishing.go_live(store, version, lambda live: [], arm=arm)
         return version.id

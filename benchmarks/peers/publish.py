@@ -30,21 +30,23 @@ def run(scale: float) -> dict:
 
     def peer(version: str, count: int, concurrency: int) -> None:
         values = [
-            ("shop", PIPELINE, version, bucket_of(own.item_id), own.item_id, to_json(own)) for own in rows[:count]
+            ("shop", PIPELINE, version, bucket_of(row.item_id), row.item_id, to_json(row)) for row in rows[:count]
         ]
         execute_concurrent_with_args(session, insert, values, concurrency)
 
-    def every_listing():
-        """The same lists under other ids, so that generating them is not what is timed."""
-        return (replace(rows[n % len(rows)], item_id=f"P{n}") for n in range(products))
+    def own(version: str, count: int) -> None:
+        store.write_listings(PIPELINE, version, ((row.item_id, to_json(row)) for row in rows[:count]))
+
+    # The same lists under other ids, so that generating them is not what is timed.
+    every_listing = (replace(rows[n % len(rows)], item_id=f"P{n}") for n in range(products))
 
     try:
-        store.write_listings(PIPELINE, "warm", rows[:WARM_UP])
+        own("warm", WARM_UP)
         concurrency = min((32, 100, 300), key=lambda n: timed(lambda: peer(f"warm{n}", WARM_UP, n))[1])
         _, peer_seconds = timed(lambda: peer("peer", len(rows), concurrency))
-        _, seconds = timed(lambda: store.write_listings(PIPELINE, "own", rows))
-        stored = [{own.item_id: own for own in store.listings(PIPELINE, version)} for version in ("peer", "own")]
-        is_equal = stored[0] == stored[1] == {own.item_id: own for own in rows}
+        _, seconds = timed(lambda: own("own", len(rows)))
+        stored = [sorted(store.listings(PIPELINE, version)) for version in ("peer", "own")]
+        is_equal = stored[0] == stored[1] == sorted(map(to_json, rows))
         del stored
         draft = publishing.Draft(PIPELINE, date(2024, 1, 1), Origin("", "", "", ""), 0, None, {}, every_listing)
         version, whole = timed(lambda: publishing.load(store, draft))

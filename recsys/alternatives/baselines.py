@@ -5,12 +5,30 @@ import pandas as pd
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
+from recsys import cells
 from recsys.alternatives.neighbors import NOTHING
 from recsys.ingest.catalog import attribute_columns
+from recsys.matrices import row_dots, rows_of, with_values
 from recsys.money import NO_PRICE
 from recsys.progress import blocks
 
-_SCORES_PER_BLOCK = 20_000_000
+_ANCHORS_PER_BLOCK, _COMMON_SHARE = 100, 1 / 64
+
+
+def category_levels(categories: pd.Series, fills: bool) -> list[pd.Series]:
+    """Each product's path down to each level. A shorter path `fills` the deeper levels, or leaves them blank."""
+    codes, distinct = pd.factorize(categories)
+    paths = [category.split(" > ") for category in distinct]
+    return [
+        pd.Series([" > ".join(path[:depth]) if fills or len(path) >= depth else "" for path in paths]).take(codes)
+        for depth in range(1, max(map(len, paths)) + 1)
+    ]
+
+
+def caseless_codes(values: pd.Series) -> np.ndarray:
+    """A number for each text, and -1 for a blank."""
+    codes, distinct = pd.factorize(values)
+    return pd.factorize(distinct.str.lower().where(distinct != ""))[0][codes]
 
 
 def attribute_vectors(catalog: pd.DataFrame) -> sparse.csr_array:
@@ -18,11 +36,7 @@ def attribute_vectors(catalog: pd.DataFrame) -> sparse.csr_array:
 
     A value that only one product has is left out. So a row is empty unless it shares a column with another row.
     """
-    levels = catalog.category.str.split(" > ")
-    paths = [
-        levels.map(lambda path, n=n: " > ".join(path[:n]) if len(path) >= n else "")
-        for n in range(1, levels.str.len().max() + 1)
-    ]
+    paths = category_levels(catalog.category, fills=False)
     columns = [_one_hot(values) for values in (catalog.brand, *paths)]
     columns.append(_ranks(catalog.price.where(catalog.price != NO_PRICE)))
     for name in attribute_columns(catalog):
@@ -37,9 +51,9 @@ def attribute_vectors(catalog: pd.DataFrame) -> sparse.csr_array:
 
 
 def _one_hot(values: pd.Series) -> sparse.coo_array:
-    codes, distinct = pd.factorize(values.str.lower().mask(values == ""))
+    codes = caseless_codes(values)
     rows = np.flatnonzero(codes >= 0)
-    return sparse.coo_array((np.ones(len(rows)), (rows, codes[rows])), shape=(len(values), len(distinct)))
+    return sparse.coo_array((np.ones(len(rows)), (rows, codes[rows])), shape=(len(values), codes.max() + 1))
 
 
 def _ranks(numbers: pd.Series) -> sparse.coo_array:
@@ -47,15 +61,23 @@ def _ranks(numbers: pd.Series) -> sparse.coo_array:
 
 
 def attribute_based(vectors: sparse.csr_array, anchors: np.ndarray, keep: int) -> np.ndarray:
-    """For each anchor, the products with the highest cosine between attributes."""
-    transposed = vectors.T.tocsr()
-    size = max(1, _SCORES_PER_BLOCK // vectors.shape[0])
-    return np.vstack(
-        [
-            _top(vectors[anchors[rows]] @ transposed, anchors[rows], keep)
-            for rows in blocks("attribute baseline", len(anchors), size)
-        ]
+    """For each anchor, the products with the highest cosine between attributes.
+
+    Such a product shares a rare value with the anchor, or else is among the best by the common values alone.
+    """
+    is_common = np.bincount(vectors.indices, minlength=vectors.shape[1]) > _COMMON_SHARE * vectors.shape[0]
+    common, rare = vectors[:, is_common].toarray(), vectors[:, ~is_common]
+    best, holders = cells.exact(common, common[anchors], min(keep + 1, len(common)))[0], rare.T.tocsr()
+    by_common = sparse.csr_array(
+        (np.ones(best.size), best.ravel(), best.shape[1] * np.arange(len(best) + 1)), (len(best), len(common))
     )
+    tops = []
+    for rows in blocks("attribute baseline", len(anchors), _ANCHORS_PER_BLOCK):
+        met = by_common[rows] + rare[anchors[rows]] @ holders
+        scores = with_values(met, row_dots(vectors, vectors, anchors[rows][rows_of(met)], met.indices))
+        scores.eliminate_zeros()
+        tops.append(_top(scores, anchors[rows], keep))
+    return np.vstack(tops)
 
 
 def frequently_compared(graph: sparse.csr_array, anchors: np.ndarray, keep: int) -> np.ndarray:

@@ -12,7 +12,6 @@ from keras import layers, ops
 from scipy import sparse
 
 from recsys.alternatives.batches import Batches
-from recsys.alternatives.likeness import Words
 from recsys.alternatives.links import Links
 from recsys.alternatives.network import embed
 from recsys.alternatives.packed import PooledBiLSTM
@@ -27,7 +26,6 @@ WORD_DROPOUT, DROPOUT = 0.2, 0.1
 MIN_STEPS = 100
 # The last share of the steps, which sees every link.
 FINISH = 0.2
-_LOOK_ALIKES = 30
 _NEVER = 1e4
 
 # The texts of some products, and which of those are linked.
@@ -112,12 +110,15 @@ class Trainer:
                     raise Failure("the network's loss is not a number. Lower alternatives.learned.learning_rate.")
 
 
-def train(catalog: pd.DataFrame, links: Links, all_settings: Alternatives, seed: int) -> Training:
-    """Most steps see only `links.thinned(seed)`, and the last ones see every link."""
+def train(
+    catalog: pd.DataFrame, links: Links, look_alikes: sparse.csr_array, all_settings: Alternatives, seed: int
+) -> Training:
+    """Most steps see only `links.thinned(seed)`, and the last ones see every link. `look_alikes` have like words."""
     settings, texts = all_settings.learned, ProductTexts.of(catalog, with_facts=True)
     # Of every product: a word that training never meets keeps its random vector, which still matches itself.
     vocabulary = Vocabulary.learn(texts, range(len(catalog)), all_settings.network)
-    encoded, look_alikes = vocabulary.encode(texts), Words(texts, catalog.title, _LOOK_ALIKES).candidates
+    encoded = vocabulary.encode(texts)
+    del texts
     encoder = build_encoder(len(vocabulary), settings.dimensions, all_settings.network.lstm_units, seed)
     rng = np.random.default_rng(seed)
     steps = min(settings.max_steps, max(MIN_STEPS, round(settings.passes * np.sum(links.degrees > 0) / settings.batch)))

@@ -1,6 +1,8 @@
 """Ways in which two products can be alike by their content. Each proposes candidates, and describes any pair."""
 
-from collections.abc import Mapping
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Protocol
 
 import numpy as np
@@ -9,25 +11,28 @@ from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.preprocessing import normalize
 
-from recsys.alternatives.baselines import attribute_vectors
+from recsys.alternatives.baselines import attribute_vectors, caseless_codes, category_levels
 from recsys.alternatives.complements import log_prices
+from recsys.alternatives.memo import Memo
 from recsys.alternatives.neighbors import NOTHING, nearest
 from recsys.alternatives.texts import ProductTexts
 from recsys.config.alternatives import Engine
-from recsys.matrices import largest, row_dots, top_products, vector_dots, without_diagonal
+from recsys.matrices import largest, row_dots, rows_of, top_products, vector_dots, with_rows, with_values
 from recsys.money import NO_PRICE
+from recsys.progress import blocks
+from recsys.workers import by_blocks
 
 Features = Mapping[str, np.ndarray]
+WORD_CANDIDATES = 30
 # A product searches by its weightiest words, and a word leads to the products in which it weighs most.
 _QUERY_WORDS, _PRODUCTS_PER_WORD = 20, 500
-_HASHED_COLUMNS = 2**20
+_HASHED_COLUMNS, _PRODUCTS_PER_BLOCK = 2**20, 25_000
 _TITLE_CHARACTERS, _CATEGORY_LEVELS = 200, 8
 
 
 class Signal(Protocol):
-    @property
-    def candidates(self) -> sparse.csr_array | None:
-        """A row for each product, with an entry for each product that might replace it."""
+    def candidates(self, anchors: np.ndarray) -> sparse.csr_array | None:
+        """A row for each anchor, with an entry for each product that might replace it."""
 
     def features(self, a: np.ndarray, b: np.ndarray) -> Features: ...
 
@@ -36,59 +41,107 @@ def of_both(name: str, values: np.ndarray, a: np.ndarray, b: np.ndarray) -> dict
     return {f"anchor_{name}": values[a], f"other_{name}": values[b]}
 
 
-def _tf_idf(documents: list[str] | list[list[str]], **analysis: object) -> sparse.csr_array:
-    hashing = HashingVectorizer(
-        n_features=_HASHED_COLUMNS, alternate_sign=False, norm=None, dtype=np.float32, **analysis
-    )
-    return sparse.csr_array(TfidfTransformer(sublinear_tf=True).fit_transform(hashing.transform(documents)))
+class Likeness(ABC):
+    """`nearest` has each product's `keep` nearest others."""
+
+    def __init__(self, name: str, keep: int, memo: Memo) -> None:
+        self.name, self.keep, self._memo = name, keep, memo
+        search = partial(self._search, is_eligible=np.ones(memo.products, bool), keep=keep)
+        self.nearest = memo.table(f"{keep}_by_{name}", search, of_products=True)
+
+    @abstractmethod
+    def _search(self, anchors: np.ndarray, is_eligible: np.ndarray, keep: int) -> sparse.csr_array: ...
+
+    @abstractmethod
+    def features(self, a: np.ndarray, b: np.ndarray) -> Features: ...
+
+    def candidates(self, anchors: np.ndarray) -> sparse.csr_array:
+        return self.nearest[anchors]
+
+    def among(self, which: str, is_eligible: np.ndarray, keep: int, enough: int) -> sparse.csr_array:
+        """The nearest eligible products. It searches again only where fewer than `enough` are among `nearest`."""
+
+        def find(anchors: np.ndarray) -> sparse.csr_array:
+            known = self.nearest[anchors]
+            left = largest(with_values(known, known.data * is_eligible[known.indices]), keep)
+            short = np.flatnonzero(np.diff(left.indptr) < np.minimum(enough, np.diff(known.indptr)))
+            return with_rows(left, short, self._search(anchors[short], is_eligible, keep)) if len(short) else left
+
+        return self._memo.table(f"{keep}_{which}_by_{self.name}", find, of_products=True)
 
 
-class Vectors:
+class Vectors(Likeness):
     """The cosine of unit vectors. A product with a zero vector is not described."""
 
-    def __init__(self, name: str, vectors: np.ndarray, candidates: int, engine: Engine) -> None:
-        self.name, self._vectors, self._has_vector, self._engine = (
-            name,
-            vectors,
-            np.asarray(vectors.any(axis=1)),
-            engine,
-        )
-        self.candidates = self.nearest(np.ones(len(vectors), bool), candidates)
+    def __init__(self, name: str, vectors: np.ndarray, keep: int, engine: Engine, memo: Memo) -> None:
+        self._vectors, self._has_vector, self._engine = vectors, np.asarray(vectors.any(axis=1)), engine
+        super().__init__(name, keep, memo)
         # Some products have many close neighbours and some none, so a cosine says more beside the usual one.
-        self._usual = self.candidates.sum(axis=1) / candidates
+        self._usual = self.nearest.sum(axis=1) / keep
 
-    def nearest(self, is_eligible: np.ndarray, keep: int) -> sparse.csr_array:
-        found = nearest(self._vectors, np.arange(len(is_eligible)), is_eligible, keep, 0, self._engine)
-        rows, places = np.nonzero(found.products != NOTHING)
-        entries = (found.cosines[rows, places], (rows.astype(np.int32), found.products[rows, places]))
-        return sparse.csr_array(entries, shape=(len(is_eligible),) * 2)
+    def _search(self, anchors: np.ndarray, is_eligible: np.ndarray, keep: int) -> sparse.csr_array:
+        found = nearest(self._vectors, anchors, is_eligible, keep, 0, self._engine)
+        is_found = found.products != NOTHING
+        starts = np.append(0, np.cumsum(is_found.sum(axis=1))).astype(np.int32)
+        return sparse.csr_array(
+            (found.cosines[is_found], found.products[is_found], starts), (len(anchors), len(is_eligible))
+        )
 
     def features(self, a: np.ndarray, b: np.ndarray) -> Features:
-        cosine = np.where(self._has_vector[a] & self._has_vector[b], vector_dots(self._vectors, a, b), np.nan)
+        cosine, is_described = np.full(len(a), np.nan, np.float32), self._has_vector[a] & self._has_vector[b]
+        cosine[is_described] = vector_dots(self._vectors, a[is_described], b[is_described])
         margins = {name: cosine - usual for name, usual in of_both(f"{self.name}_margin", self._usual, a, b).items()}
         return {self.name: cosine, **margins}
 
 
-class Words:
+def _all_words(catalog: pd.DataFrame) -> list[list[str]]:
+    texts = ProductTexts.of(catalog, with_facts=True)
+    return [title + description for title, description in zip(texts.titles, texts.descriptions, strict=True)]
+
+
+def _titles(catalog: pd.DataFrame) -> list[str]:
+    return catalog.title.str[:_TITLE_CHARACTERS].tolist()
+
+
+class Words(Likeness):
     """TF-IDF of all the text, and of the title's runs of four letters, which see through spellings."""
 
-    name = "words"
+    def __init__(self, catalog: pd.DataFrame, keep: int, memo: Memo) -> None:
+        def tf_idf(name: str, read: Callable[[pd.DataFrame], object], **analysis: object) -> sparse.csr_array:
+            hashing = HashingVectorizer(
+                n_features=_HASHED_COLUMNS, alternate_sign=False, norm=None, dtype=np.float32, **analysis
+            )
 
-    def __init__(self, texts: ProductTexts, titles: pd.Series, candidates: int) -> None:
-        self._words = _tf_idf([a + b for a, b in zip(texts.titles, texts.descriptions, strict=True)], analyzer=list)
-        self._letters = _tf_idf(titles.str[:_TITLE_CHARACTERS].tolist(), analyzer="char_wb", ngram_range=(4, 4))
+            def count(rows: np.ndarray) -> sparse.csr_array:
+                parts = by_blocks(
+                    f"counting {name}",
+                    len(rows),
+                    _PRODUCTS_PER_BLOCK,
+                    lambda block: hashing.transform(read(catalog.iloc[rows[block]])),
+                )
+                return sparse.csr_array(sparse.vstack(list(parts)))
+
+            counts = memo.table(name, count)
+            return sparse.csr_array(TfidfTransformer(sublinear_tf=True).fit(counts).transform(counts, copy=False))
+
+        self._words = tf_idf("words", _all_words, analyzer=list)
+        self._letters = tf_idf("letters", _titles, analyzer="char_wb", ngram_range=(4, 4))
+        super().__init__("words", keep, memo)
+        self._best = np.maximum(self.nearest.max(axis=1).toarray(), 1e-6)
+
+    def _search(self, anchors: np.ndarray, is_eligible: np.ndarray, keep: int) -> sparse.csr_array:
+        words = self._words
         # A product's own words are its weightiest, and lead nowhere.
-        is_shared = np.bincount(self._words.indices, minlength=_HASHED_COLUMNS) > 1
-        self._queries = largest(self._words @ sparse.diags_array(is_shared.astype(np.float32)), _QUERY_WORDS)
-        self.candidates = self.nearest(np.ones(len(titles), bool), candidates)
-        self._best = np.maximum(self.candidates.max(axis=1).toarray(), 1e-6)
-
-    def nearest(self, is_eligible: np.ndarray, keep: int) -> sparse.csr_array:
-        eligible = sparse.diags_array(is_eligible.astype(np.float32)) @ self._words
-        index = largest(eligible.T.tocsr(), _PRODUCTS_PER_WORD)
-        found = without_diagonal(top_products(self._queries, index, 2 * keep)).tocoo()
-        found.data = row_dots(self._words, self._words, found.row, found.col)
-        return largest(found.tocsr(), keep)
+        is_shared = np.bincount(words.indices, minlength=_HASHED_COLUMNS) > 1
+        index = largest(with_values(words, words.data * is_eligible[rows_of(words)]).T.tocsr(), _PRODUCTS_PER_WORD)
+        found = []
+        for block in blocks("finding like words", len(anchors), 4 * _PRODUCTS_PER_BLOCK):
+            own = words[anchors[block]]
+            queries = largest(with_values(own, own.data * is_shared[own.indices]), _QUERY_WORDS)
+            met = top_products(queries, index, 2 * keep)
+            a = anchors[block][rows_of(met)]
+            found.append(largest(with_values(met, row_dots(words, words, a, met.indices) * (a != met.indices)), keep))
+        return sparse.vstack(found, format="csr")
 
     def features(self, a: np.ndarray, b: np.ndarray) -> Features:
         words = row_dots(self._words, self._words, a, b)
@@ -99,19 +152,18 @@ class Words:
 class Facts:
     """Price, category, brand and attributes. What a product lacks is NaN."""
 
-    candidates = None
-
     def __init__(self, catalog: pd.DataFrame) -> None:
         self._log_price = log_prices(catalog)
         self._brand, self._category = _codes(catalog.brand), _codes(catalog.category)
-        paths = catalog.category.str.split(" > ")
-        depth = min(paths.str.len().max(), _CATEGORY_LEVELS)
-        self._levels = [_codes(paths.str[: level + 1].str.join(" > ")) for level in range(depth)]
+        self._levels = [_codes(path) for path in category_levels(catalog.category, fills=True)[:_CATEGORY_LEVELS]]
         self._sizes = {
             f"{name}_size": pd.Series(codes).groupby(codes).transform("size").to_numpy(np.float32)
             for name, codes in (("brand", self._brand), ("category", self._category))
         }
         self._attributes = attribute_vectors(catalog.assign(brand="", category="", price=NO_PRICE))
+
+    def candidates(self, anchors: np.ndarray) -> None:
+        return None
 
     def features(self, a: np.ndarray, b: np.ndarray) -> Features:
         features = {
@@ -126,7 +178,7 @@ class Facts:
 
 
 def _codes(values: pd.Series) -> np.ndarray:
-    return np.where(values == "", np.nan, pd.factorize(values.str.lower())[0]).astype(np.float32)
+    return np.where((codes := caseless_codes(values)) < 0, np.nan, codes).astype(np.float32)
 
 
 def _are_same(codes: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -46,9 +46,10 @@ class Links:
         casual = np.maximum(casual - totals[a] * totals[b] / max(totals.sum(), products), 0)
         compared = (counts.compared * (counts.compared >= _COMPARES_PER_JOINT_PURCHASE * counts.bought)).to_numpy(float)
         evidence = compared + casual
+        counts, a, b, compared, evidence = (column[evidence > 0] for column in (counts, a, b, compared, evidence))
 
-        best = graph_of(counts, evidence, products).max(axis=1).toarray()
         strongest = largest(graph_of(counts, evidence, products), MAX_LINKS)
+        best = strongest.max(axis=1).toarray()
         stands_out = evidence >= np.maximum(LEAST_EVIDENCE, LEAST_SHARE_OF_BEST * np.minimum(best[a], best[b]))
         stands_out &= values_at(strongest, a, b) + values_at(strongest, b, a) > 0
         evidence *= stands_out | (compared > 0)

@@ -13,6 +13,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from recsys.alternatives.candidates import Pairs, candidate_pairs, content_scores
+from recsys.alternatives.forest import MAX_LEAVES, Forest
 from recsys.alternatives.likeness import Signal
 from recsys.alternatives.links import HIDDEN_LINKS, Links
 from recsys.matrices import values_at
@@ -31,7 +32,7 @@ _LEAST_LINKS = 20
 _TREES = {
     "objective": "binary",
     "learning_rate": 0.05,
-    "num_leaves": 31,
+    "num_leaves": MAX_LEAVES - 1,
     "min_data_in_leaf": 50,
     "feature_fraction": 0.3,
     "lambda_l2": 10,
@@ -66,7 +67,7 @@ class Line(NamedTuple):
         return self.slope * scores + self.intercept
 
 
-@dataclass(frozen=True)
+@dataclass
 class Ranker:
     """The trees correct a `prior` from content, so that few links give a small correction and not a poor model."""
 
@@ -77,10 +78,13 @@ class Ranker:
     cut_offs: CutOffs
     validation_losses: Sequence[float] = ()
 
+    def __post_init__(self) -> None:
+        self._forest, self._names = Forest.of(self.trees), self.trees.feature_name()
+
     def log_odds(self, features: pd.DataFrame) -> np.ndarray:
         """A signal that the trees learned with and that is now absent, such as photos, counts as missing."""
-        known = features.reindex(columns=self.trees.feature_name()).to_numpy(np.float32)
-        correction = np.asarray(self.trees.predict(known, raw_score=True))
+        known = features.reindex(columns=self._names).to_numpy(np.float32)
+        correction = self._forest.predict(known)
         return self.calibration(self.prior(_likeness(features)) + self.trust * correction)
 
     def chances(self, features: pd.DataFrame) -> np.ndarray:
@@ -135,9 +139,9 @@ def _examples(
     sources: Sequence[Signal], links: Links, anchors: np.ndarray, negatives_kept: float, seed: int
 ) -> pd.DataFrame:
     visible, is_hidden = links.thinned(seed)
-    rng = np.random.default_rng(seed)
 
     def labelled(pairs: Pairs) -> pd.DataFrame:
+        rng = np.random.default_rng([seed, pairs.a[0]])  # its own, since threads come in any order
         label = values_at(links.evidence, pairs.a, pairs.b) > 0
         # An established product gains links with a newcomer no faster than with any other, and not all at once.
         is_newcomers = label & is_hidden[pairs.b] & ~is_hidden[pairs.a]
@@ -149,7 +153,7 @@ def _examples(
         return pairs.features.assign(anchor=pairs.a, is_linked=is_linked, label=label, weight=weight)[is_used]
 
     everything = np.ones(len(is_hidden), bool)
-    return pd.concat([*map(labelled, candidate_pairs(sources, visible, anchors, everything))] or [pd.DataFrame()])
+    return pd.concat([*candidate_pairs(sources, visible, anchors, everything, labelled)] or [pd.DataFrame()])
 
 
 def _cut_offs(validation: pd.DataFrame) -> CutOffs:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import pandas as pd
 
@@ -56,21 +57,20 @@ class Merchandiser:
         """Pins first, whatever their price, category or brand. Sold-out products stay among the others, to show when
         they are back.
         """
-        pins, brands, shown, sold_out = self._pins.get(anchor, []), Counter[tuple[str, bool]](), 0, 0
-        ranked = (entry for entry in found if entry[0] not in pins and self._suits(anchor, entry[0]))
-        for other, score, reason in (*((pin, 1.0, PINNED) for pin in pins), *ranked):
-            brand, is_available = self._brands[other], self._available[other]
-            is_barred = other in self.withheld or other in self._apart.get(anchor, ())
-            is_full = (
-                brand
-                and brands[brand, is_available] >= (self._rules.max_per_brand or len(self._ids))
-                and reason != PINNED
-            )
-            if is_barred or is_full or self._groups[other] == self._groups[anchor]:
+        rules, pins, apart = self._rules, self._pins.get(anchor, []), self._apart.get(anchor, ())
+        if pins or rules.price_band or rules.same_category:
+            found = (entry for entry in found if entry[0] not in pins and self._suits(anchor, entry[0]))
+        brands, shown, sold_out, limit = Counter[tuple[str, bool]](), 0, 0, rules.max_per_brand
+        for other, score, reason in chain(((pin, 1.0, PINNED) for pin in pins), found):
+            brand, is_available = self._brands[other] if limit else "", self._available[other]
+            if other in self.withheld or other in apart or self._groups[other] == self._groups[anchor]:
+                continue
+            if limit and brand and brands[brand, is_available] >= limit and reason != PINNED:
                 continue
             if is_available or sold_out < self._keep:
-                yield Alternative(self._ids[other], score, reason, brand if self._rules.max_per_brand else "")
-                brands[brand, is_available] += 1
+                yield Alternative(self._ids[other], score, reason, brand)
+                if brand:
+                    brands[brand, is_available] += 1
                 shown, sold_out = shown + is_available, sold_out + (not is_available)
             if shown == self._keep:
                 return

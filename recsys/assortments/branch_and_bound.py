@@ -35,16 +35,28 @@ class Knapsack(NamedTuple):
 
 
 @numba.njit(cache=True)
-def _outlooks(sack: Knapsack) -> np.ndarray:
+def _pairs(sack: Knapsack) -> np.ndarray:
+    """What each two candidates add together: minus infinity for variants of one product."""
+    together, groups = sack.together, sack.groups
+    pairs = np.empty(together.shape)
+    for first in range(len(pairs)):
+        for second in range(len(pairs)):
+            pairs[first, second] = -np.inf if groups[first] == groups[second] else together[first, second]
+    return pairs
+
+
+@numba.njit(cache=True)
+def _outlooks(sack: Knapsack, pairs: np.ndarray) -> np.ndarray:
     """For each depth and candidate, half of the most that it could gain with the other places still open."""
     places, count = len(sack.first), len(sack.alone)
-    outlooks = np.zeros((places + 1, count))
+    outlooks, best = np.zeros((places + 1, count)), np.empty(count)
     for place in range(places - 1, -1, -1):
-        best = np.zeros(count)
+        best[:] = 0
         for other in range(sack.first[place], sack.last[place]):
             for candidate in range(count):
-                if sack.groups[other] != sack.groups[candidate]:
-                    best[candidate] = max(best[candidate], sack.together[other, candidate])
+                best[candidate] = (
+                    pairs[other, candidate] if pairs[other, candidate] > best[candidate] else best[candidate]
+                )
         if place == places - 1 or sack.first[place + 1] != sack.first[place]:
             best[sack.first[place] : sack.last[place]] = 0  # one place of its slot is its own
         for candidate in range(count):
@@ -63,26 +75,30 @@ def _reserves(sack: Knapsack) -> np.ndarray:
     return reserves
 
 
-@numba.njit(cache=True)
-def _bound(sack: Knapsack, depth: int, gains: np.ndarray, outlook: np.ndarray, left: int, rate: float) -> float:
+# Inline, since handing its arrays over would take as long as its work.
+@numba.njit(cache=True, inline="always")
+def _bound(sack: Knapsack, depth: int, gains: np.ndarray, outlooks: np.ndarray, left: int, rate: float) -> float:
     """The most that the places from `depth` on can add. `rate` is the worth of a unit of money."""
     plain, priced = 0.0, rate * left
     for place in range(depth, len(sack.first)):
         best = best_priced = -np.inf if sack.required[place] else 0.0
-        for candidate in range(sack.first[place], sack.last[place]):
-            if sack.prices[candidate] <= left:
-                promise = gains[candidate] + outlook[candidate]
-                best, best_priced = max(best, promise), max(best_priced, promise - rate * sack.prices[candidate])
+        # Unsigned, which spares the check for an index from the end.
+        for candidate in range(np.uint64(sack.first[place]), np.uint64(sack.last[place])):
+            promise = gains[depth, candidate] + outlooks[depth, candidate]
+            if sack.budget:
+                promise = promise if sack.prices[candidate] <= left else -np.inf
+                best_priced = max(best_priced, promise - rate * sack.prices[candidate])
+            best = promise if promise > best else best
         plain, priced = plain + best, priced + best_priced
-    return min(plain, priced)
+    return min(plain, priced) if sack.budget else plain
 
 
 @numba.njit(cache=True)
-def _tightest_rate(sack: Knapsack, outlook: np.ndarray) -> float:
-    best_rate, best = 0.0, _bound(sack, 0, sack.alone, outlook, sack.budget, 0.0)
+def _tightest_rate(sack: Knapsack, gains: np.ndarray, outlooks: np.ndarray) -> float:
+    best_rate, best = 0.0, _bound(sack, 0, gains, outlooks, sack.budget, 0.0)
     rate = abs(best) / max(sack.budget, 1)
-    for _ in range(24):
-        bound = _bound(sack, 0, sack.alone, outlook, sack.budget, rate)
+    for _ in range(24 if sack.budget else 0):
+        bound = _bound(sack, 0, gains, outlooks, sack.budget, rate)
         if bound < best:
             best_rate, best = rate, bound
         rate *= 0.7
@@ -131,28 +147,28 @@ def _swap(sack: Knapsack, chosen: np.ndarray) -> np.ndarray:
 def search(sack: Knapsack, known: np.ndarray, max_steps: int) -> np.ndarray:
     """The candidate in each place, of a set no worse than the `known` one."""
     places = len(sack.first)
-    outlooks, reserves = _outlooks(sack), _reserves(sack)
-    rate = _tightest_rate(sack, outlooks[0])
+    pairs, count = _pairs(sack), np.uint64(len(sack.alone))
+    outlooks, reserves = _outlooks(sack, pairs), _reserves(sack)
     # By depth. A candidate's gain is its worth beside those chosen, or minus infinity once its group is taken.
     gains, value = np.empty((places + 1, len(sack.alone))), np.zeros(places + 1)
     left, departures = np.full(places + 1, sack.budget), np.zeros(places + 1, np.int64)
     untried, tried = np.empty((places, len(sack.alone) + 1)), np.zeros(places + 1, np.int64)
     chosen, best, best_value = np.full(places, EMPTY), known.copy(), _value(sack, known)
     gains[0] = sack.alone
-    steps, allowed = 0, 0
+    steps, allowed, rate = 0, 0, _tightest_rate(sack, gains, outlooks)
     while True:
         depth, is_new, is_complete = 0, True, True
         while depth >= 0:
             if depth == places:
                 if value[depth] > best_value:
-                    best, best_value = chosen.copy(), value[depth]
+                    best[:], best_value = chosen, value[depth]
                 depth, is_new = depth - 1, False
                 continue
             first, last = sack.first[depth], sack.last[depth]
             if is_new:
                 # So that each set is met once, a place takes only what the slot's last one has yet to try.
                 follows = depth > 0 and sack.first[depth - 1] == first
-                for candidate in range(first, last):
+                for candidate in range(np.uint64(first), np.uint64(last)):
                     price = sack.prices[candidate]
                     promise = gains[depth, candidate] + outlooks[depth, candidate] - rate * price
                     is_open = price <= left[depth] - reserves[depth + 1]
@@ -161,8 +177,11 @@ def search(sack: Knapsack, known: np.ndarray, max_steps: int) -> np.ndarray:
                     untried[depth, candidate] = promise if is_open else -np.inf
                 untried[depth, last] = -np.inf if sack.required[depth] else 0
                 tried[depth], is_new = 0, False
-            pick = first + np.argmax(untried[depth, first : last + 1])
-            if untried[depth, pick] == -np.inf:
+            pick, most = first, -np.inf
+            for candidate in range(np.uint64(first), np.uint64(last + 1)):
+                if untried[depth, candidate] > most:
+                    pick, most = np.int64(candidate), untried[depth, candidate]
+            if most == -np.inf:
                 depth -= 1
                 continue
             if departures[depth] + tried[depth] > allowed:
@@ -173,16 +192,13 @@ def search(sack: Knapsack, known: np.ndarray, max_steps: int) -> np.ndarray:
             steps += 1
             untried[depth, pick] = -np.inf
             chosen[depth], value[depth + 1], left[depth + 1] = EMPTY, value[depth], left[depth]
-            for other in range(first, len(sack.alone)):
-                gains[depth + 1, other] = gains[depth, other]
             if pick < last:
                 chosen[depth] = pick
                 value[depth + 1] += gains[depth, pick]
                 left[depth + 1] -= sack.prices[pick]
-                for other in range(first, len(sack.alone)):
-                    is_variant = sack.groups[other] == sack.groups[pick]
-                    gains[depth + 1, other] += -np.inf if is_variant else sack.together[pick, other]
-            bound = _bound(sack, depth + 1, gains[depth + 1], outlooks[depth + 1], left[depth + 1], rate)
+            for other in range(np.uint64(first), count):
+                gains[depth + 1, other] = gains[depth, other] + (pairs[pick, other] if pick < last else 0)
+            bound = _bound(sack, depth + 1, gains, outlooks, left[depth + 1], rate)
             if value[depth + 1] + bound > best_value + _TOLERANCE:
                 departures[depth + 1] = departures[depth] + tried[depth]
                 tried[depth] += 1

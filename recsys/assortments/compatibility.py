@@ -82,7 +82,8 @@ class Compatibility:
         vectors = self.vectors[products]
         scores = vectors @ (vectors if others is products else self.vectors[others]).T + self.offset
         rows, columns = np.asarray(products, np.int64), np.asarray(others, np.int64)
-        _add_shared_words(scores, self.words.indptr, self.words.indices, self.words.data, rows, columns)
+        words = self.words
+        _add_shared_words(scores, words.indptr, words.indices, words.data, rows, columns, others is products)
         return scores
 
     def fits(self, anchors: Sequence[Sequence[int]]) -> np.ndarray:
@@ -102,8 +103,11 @@ class Compatibility:
 
     def together(self, products: Rows, others: Rows, brief: Brief) -> np.ndarray:
         """A pair counts only as far as both suit the seed. A style that matches itself cannot take the room over."""
-        suits, others_suit = (np.sqrt(worth(brief.fit[rows])) for rows in (products, others))
-        return worth(self.scores(products, others)) * np.outer(suits, others_suit)
+        suits = np.sqrt(worth(brief.fit[products]))
+        pairs = worth(self.scores(products, others))
+        pairs *= suits[:, None]
+        pairs *= suits if others is products else np.sqrt(worth(brief.fit[others]))
+        return pairs
 
     def reason(self, products: list[int]) -> str:
         """The signal that adds most to the pairs of the set."""
@@ -132,27 +136,41 @@ def _add_to_holders(
 
 @numba.njit(cache=True)
 def _add_shared_words(
-    scores: np.ndarray, starts: np.ndarray, words: np.ndarray, values: np.ndarray, rows: np.ndarray, columns: np.ndarray
+    scores: np.ndarray,
+    starts: np.ndarray,
+    words: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    are_same: bool,
 ) -> None:
-    """A hash join. SciPy's product would spend its time on the millions of words that neither side has."""
-    count = 0
+    """A hash join. SciPy's product would spend its time on the millions of words that neither side has.
+
+    Where rows and columns `are_same`, one pass does: each word meets its earlier holders as it goes in.
+    """
+    count = 1
     for product in columns:
         count += starts[product + 1] - starts[product]
-    buckets = 1
-    while buckets < 4 * count:
-        buckets *= 2
-    newest = np.full(buckets, -1, np.int32)
-    before, entry_of, column_of = np.empty(count, np.int32), np.empty(count, np.int64), np.empty(count, np.int32)
-    link = 0
-    for column, product in enumerate(columns):
-        for entry in range(starts[product], starts[product + 1]):
-            bucket = words[entry] & (buckets - 1)
-            before[link], entry_of[link], column_of[link], newest[bucket] = newest[bucket], entry, column, link
-            link += 1
-    for row, product in enumerate(rows):
-        for entry in range(starts[product], starts[product + 1]):
-            link = newest[words[entry] & (buckets - 1)]
-            while link >= 0:
-                if words[entry_of[link]] == words[entry]:
-                    scores[row, column_of[link]] += values[entry] * values[entry_of[link]]
-                link = before[link]
+    mask = np.uint32(1)
+    while mask < 2 * count:
+        mask = np.uint32(2 * mask + 1)
+    # Link 0 ends a chain.
+    newest, before, column_of = np.zeros(mask + 1, np.uint32), np.empty(count, np.uint32), np.empty(count, np.uint32)
+    word_of, value_of, links = np.empty(count, np.uint32), np.empty(count, np.float32), 0
+    for is_row in range(1 if are_same else 2):
+        for place, product in enumerate(rows if is_row else columns):
+            for entry in range(np.uint64(starts[product]), np.uint64(starts[product + 1])):
+                word, value = np.uint32(words[entry]), values[entry]
+                link = newest[word & mask]
+                if not is_row:
+                    links += 1
+                    before[links], column_of[links], word_of[links], value_of[links] = link, place, word, value
+                    newest[word & mask] = links
+                if are_same:
+                    scores[place, place] += value * value
+                while link and (is_row or are_same):
+                    if word_of[link] == word:
+                        scores[place, column_of[link]] += value * value_of[link]
+                        if are_same:
+                            scores[column_of[link], place] += value * value_of[link]
+                    link = before[link]

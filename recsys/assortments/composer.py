@@ -12,7 +12,7 @@ from recsys.assortments.category_layouts import CategoryLayouts
 from recsys.assortments.distance import Distance
 from recsys.assortments.layout import Pool, Slot
 from recsys.assortments.posing import avoiding, pose
-from recsys.assortments.problem import Brief, Optimiser, Scorer
+from recsys.assortments.problem import Brief, Optimiser, Problem, Scorer
 from recsys.assortments.room_layouts import RoomLayouts
 from recsys.assortments.shortlist import Shortlists
 from recsys.assortments.spares import find_spares
@@ -22,6 +22,15 @@ from recsys.money import NO_PRICE, to_amount
 from recsys.serving.records import Assortment, Spare
 
 _FITS_PER_BLOCK = 2**24
+
+
+class Request(NamedTuple):
+    """There is a problem for each form that the set can take."""
+
+    brief: Brief
+    plan: RoomLayouts | CategoryLayouts
+    budget: int | None
+    problems: list[Problem]
 
 
 class Draft(NamedTuple):
@@ -71,7 +80,7 @@ class Composer:
         style: Style | None = None,
     ) -> Assortment:
         [brief] = self.briefs([list(dict.fromkeys(seed))], style)
-        return self.finish(self.draft(brief, room, budget, counts), style=style)
+        return self.finish(self.draft(self.pose(brief, room, budget, counts)), style=style)
 
     def swap(
         self,
@@ -104,21 +113,20 @@ class Composer:
                 shortlists = Shortlists(fit, bundle.prices, bundle.groups, seed)
                 yield Brief(seed, own, bundle.scorer, fit, bundle.prices, bundle.groups, shortlists)
 
-    def draft(
-        self,
-        brief: Brief,
-        room: str | None = None,
-        budget: int | None = None,
-        counts: Mapping[str, int] | None = None,
-        unlike: Mapping[int, Pool] | None = None,
-    ) -> Draft:
+    def pose(
+        self, brief: Brief, room: str | None = None, budget: int | None = None, counts: Mapping[str, int] | None = None
+    ) -> Request:
+        plan = self._plan(brief.seed, room)
+        layouts = plan.layouts(brief, counts or {}, budget is not None)
+        return Request(brief, plan, budget, pose(brief, layouts, budget, self.bundle.ids))
+
+    def draft(self, request: Request, unlike: Mapping[int, Pool] | None = None) -> Draft:
         """The best set. It avoids the pieces `unlike` and their look-alikes, wherever a slot has others.
 
         Where a vertical can take several forms, the most complete set wins, and then the best score.
         """
-        plan = self._plan(brief.seed, room)
-        drafts = []
-        for problem in pose(brief, plan.layouts(brief, counts or {}, budget is not None), budget, self.bundle.ids):
+        (brief, plan, budget, problems), drafts = request, []
+        for problem in problems:
             narrowed = avoiding(problem, unlike, self.bundle.appearances) if unlike else problem
             chosen = [
                 (slot, piece)

@@ -33,7 +33,7 @@ def spread_out(bundle: Bundle, types: np.ndarray) -> Bundle:
         composer, uses = Composer(bundle, solve_quickly), np.zeros(len(types))
         for seed, brief in zip(seeds, composer.briefs([seed.products for seed in seeds]), strict=True):
             with suppress(BadInput):  # reported when the stored sets are built
-                uses[list(composer.draft(brief, seed.room).pieces)] += 1
+                uses[list(composer.draft(composer.pose(brief, seed.room)).pieces)] += 1
         fair = pd.Series(uses).groupby([types, offered]).transform("mean").to_numpy()
         excess = np.log(np.maximum(uses / (FAIR_SHARES * fair + CHANCE), 1))
         if not excess.any():

@@ -16,7 +16,7 @@ class Effort(NamedTuple):
     steps: int
 
 
-QUICK, WIDE = Effort(96, 3000), Effort(256, 10_000)
+QUICK, WIDE = Effort(96, 3000), Effort(600, 10_000)
 # A problem of up to this many products needs no shortlist, on request.
 FEW_PRODUCTS = 1200
 # Under a budget a slot adds the best few at every price: one for each so many of its candidates.
@@ -52,7 +52,7 @@ def _shortlists(problem: Problem, candidates: int, known: list[list[int]]) -> di
             listed.update(bargains[:: 1 + len(bargains) // (3 * share)].tolist())
         if listed and slot.max:
             products = np.array(sorted(listed), np.int64)
-            shortlists[index] = products[np.argsort(-brief.fit[products], kind="stable")]
+            shortlists[index] = products[(-brief.fit[products]).argsort(kind="stable")]
     return shortlists
 
 

@@ -14,7 +14,7 @@ from recsys.assortments.styles import Styles
 from recsys.assortments.verticals import has_place
 from recsys.matrices import largest, top_products
 
-# Up to this many seeds, each weighs the whole catalogue.
+# Up to this many products, each seed weighs the whole catalogue.
 WHOLE_CATALOGUE = 200_000
 SEEDS_PER_GROUP, PRODUCTS_BY_FIT = 500, 16_000
 # Each kind of piece is represented at every price, and by its cheapest, so that budgets can be met as before.

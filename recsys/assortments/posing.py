@@ -8,14 +8,11 @@ import numpy as np
 from recsys.assortments.cheapest import cheapest_filling
 from recsys.assortments.layout import Layout, Pool
 from recsys.assortments.problem import Brief, Problem
-from recsys.assortments.shortlist import DEPTH
 from recsys.errors import BadInput
 from recsys.money import NO_PRICE, spell, to_amount
 
 # The cosine of two appearances from which a shopper would take them for one product.
 LOOK_ALIKE = 0.8
-# A piece is rather repeated than replaced by one worth less than this share of the best.
-GOOD_ENOUGH = 0.5
 
 
 def _problem(brief: Brief, layout: Layout, budget: int | None, barred: np.ndarray) -> Problem | None:
@@ -50,19 +47,18 @@ def pose(brief: Brief, layouts: list[Layout], budget: int | None, ids: Sequence[
 
 def avoiding(problem: Problem, pieces: Mapping[int, Pool], appearances: np.ndarray) -> Problem:
     """With these pieces and their look-alikes barred, in each slot that has good others within the budget."""
-    brief = problem.brief
-    for index, slot in enumerate(problem.layout):
-        listed = brief.shortlists.best(slot.pool, problem.barred, problem.cap(index), DEPTH)
-        earlier = [piece for piece, pool in pieces.items() if pool is slot.pool]
-        look_alikes = listed[(appearances[listed] @ appearances[earlier].T > LOOK_ALIKE).any(axis=1)]
-        stale = brief.groups[[*look_alikes, *earlier]]
-        worth = brief.scorer.alone(listed, brief)
-        good = listed[worth >= GOOD_ENOUGH * worth.max(initial=0)]
-        if len(set(brief.groups[good].tolist()).difference(stale.tolist())) < slot.max:
+    brief, barred = problem.brief, problem.barred.tolist()
+    for slot, (listed, good) in zip(problem.layout, problem.contenders, strict=True):
+        stale = [piece for piece, pool in pieces.items() if pool is slot.pool]
+        if (shown := appearances[stale]).any():
+            stale += listed[(appearances[listed] @ shown.T > LOOK_ALIKE).any(axis=1)].tolist()
+        groups = set(brief.groups[stale].tolist())
+        if len(good.difference(groups, barred)) < slot.max:
             continue
-        barred = np.concatenate([problem.barred, stale])
-        if set(stale.tolist()).isdisjoint(brief.groups[piece] for own in problem.cheapest for piece in own):
-            problem = replace(problem, barred=barred)
-        elif (narrowed := _problem(brief, problem.layout, problem.budget, barred)) and _is_affordable(narrowed):
-            problem = narrowed
-    return problem
+        if groups.isdisjoint(brief.groups[piece] for own in problem.cheapest for piece in own):
+            barred += groups
+        elif (
+            narrowed := _problem(brief, problem.layout, problem.budget, np.array([*barred, *groups]))
+        ) and _is_affordable(narrowed):
+            problem, barred = narrowed, [*barred, *groups]
+    return replace(problem, barred=np.array(barred))

@@ -10,9 +10,11 @@ from typing import Protocol
 import numpy as np
 
 from recsys.assortments.layout import Layout
-from recsys.assortments.shortlist import Shortlists
+from recsys.assortments.shortlist import DEPTH, Shortlists
 
 Rows = np.ndarray | list[int]
+# A piece is rather repeated than replaced by one worth less than this share of the best.
+GOOD_ENOUGH = 0.5
 
 
 class Scorer(Protocol):
@@ -68,6 +70,16 @@ class Problem:
     @cached_property
     def least_cost(self) -> int:
         return sum(int(self.brief.prices[product]) for products in self.cheapest for product in products)
+
+    @cached_property
+    def contenders(self) -> list[tuple[np.ndarray, set[int]]]:
+        """Each slot's best products, and the groups of those among them that are good enough."""
+        brief, found = self.brief, []
+        for index, slot in enumerate(self.layout):
+            listed = brief.shortlists.best(slot.pool, self.barred, self.cap(index), DEPTH)
+            worth = brief.scorer.alone(listed, brief)
+            found.append((listed, set(brief.groups[listed[worth >= GOOD_ENOUGH * worth.max(initial=0)]].tolist())))
+        return found
 
     def value(self, chosen: list[list[int]]) -> float:
         """What the optimisers maximise."""

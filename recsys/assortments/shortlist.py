@@ -48,17 +48,23 @@ def _not_outdone(
     best_fit, best_group, variants = np.full(n, -np.inf), np.full(n, -1), np.zeros(n, np.int64)
     worst, to_beat = 0, -np.inf
     for product in products:
-        if fit[product] <= to_beat or prices[product] > cap or groups[product] in barred:
+        if fit[product] <= to_beat or prices[product] > cap:
             continue
-        place = worst
+        group, bars, holder = groups[product], 0, -1
+        for known in range(len(barred)):  # without a branch, so that these loops are vectorised
+            bars += barred[known] == group
         for known in range(n):
-            if best_group[known] == groups[product]:
-                place = known
-        variants[place] = variants[place] + 1 if best_group[place] == groups[product] else 1
+            holder += (known + 1) * (best_group[known] == group)
+        if bars:
+            continue
+        place = worst if holder < 0 else holder
+        variants[place] = variants[place] + 1 if holder >= 0 else 1
         if fit[product] > best_fit[place] or variants[place] <= 3:
             kept[count] = product
             count += 1
-        best_fit[place], best_group[place] = max(fit[product], best_fit[place]), groups[product]
-        worst = int(np.argmin(best_fit))
-        to_beat = best_fit[worst]
+        best_fit[place], best_group[place] = max(fit[product], best_fit[place]), group
+        to_beat = np.inf
+        for known in range(n):
+            if best_fit[known] < to_beat:
+                worst, to_beat = known, best_fit[known]
     return kept[:count].copy()

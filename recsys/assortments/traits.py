@@ -15,7 +15,7 @@ from recsys.assortments.compatibility import Signal
 from recsys.assortments.text_words import MAX_WORDS
 from recsys.assortments.verticals import stem
 from recsys.ingest.catalog import attribute_columns, joined_text
-from recsys.matrices import largest
+from recsys.matrices import largest, with_rows
 from recsys.money import NO_PRICE
 from recsys.text import words
 
@@ -125,11 +125,12 @@ def _nearest_landmarks(photos: np.ndarray) -> sparse.csr_array:
     if len(landmarks) <= LANDMARKS_KEPT:
         return sparse.csr_array((len(photos), 0), dtype=np.float32)
     blocks = []
-    for start in range(0, len(photos), _PHOTOS_PER_BLOCK):
-        cosines = photos[start : start + _PHOTOS_PER_BLOCK] @ landmarks.T
+    for start in range(0, len(pictured), _PHOTOS_PER_BLOCK):
+        cosines = photos[pictured[start : start + _PHOTOS_PER_BLOCK]] @ landmarks.T
         beaten = np.partition(cosines, -LANDMARKS_KEPT - 1)[:, [-LANDMARKS_KEPT - 1]]
         blocks.append(sparse.csr_array(cosines * (cosines > np.maximum(beaten, 0))).power(3))
-    return normalize(sparse.vstack(blocks, format="csr"))
+    nothing = sparse.csr_array((len(photos), len(landmarks)), dtype=np.float32)
+    return with_rows(nothing, pictured, normalize(sparse.vstack(blocks, format="csr")))
 
 
 def _main_axes(vectors: np.ndarray, count: int) -> np.ndarray:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,10 @@ import pandas as pd
 
 from recsys.config.rooms import Room
 from recsys.text import words
+from recsys.workers import by_blocks
 
 NO_KIND = ""
+_PRODUCTS_PER_BLOCK = 25_000
 _LIST_MARKS = re.compile(r"[,&+(|]| [-–/] ")
 _AND, _FOR, _WITH = "and", "for", "with"
 _JOINERS = {_AND, _FOR, _WITH}
@@ -40,12 +43,14 @@ def _stems(text: str) -> Words:
 class _Phrases:
     def __init__(self, phrases: Iterable[str]) -> None:
         self._phrases = set(map(_stems, phrases))
+        self._first_words = {phrase[0] for phrase in self._phrases if phrase}
         self._lengths = sorted({len(phrase) for phrase in self._phrases})
 
     def find(self, text: Words) -> list[_Match]:
         return [
             _Match(length, start, text[start : start + length])
             for start in range(len(text))
+            if text[start] in self._first_words
             for length in self._lengths
             if start + length <= len(text) and text[start : start + length] in self._phrases
         ]
@@ -66,16 +71,17 @@ class _Matcher:
         self._excluded = {
             kind: _Phrases((*room.exclude, *room.verticals[name].exclude)) for kind, (name, _) in kinds.items()
         }
-        self._stems = lru_cache(10_000)(_stems)
+        self._category = lru_cache(100_000)(self._read_category)
+
+    def _read_category(self, category: str) -> tuple[list[list[Words]], Words, _Reading]:
+        """What each level lists, and the deepest level that says something, with what it says."""
+        levels = [_stems(level) for level in reversed(category.split(" > "))]
+        readings = ((level, self._read(level)) for level in levels if self._is_telling(level))
+        telling = ((level, reading) for level, reading in readings if reading.match or reading.is_accessory)
+        return list(map(_listed, levels)), *next(telling, ((), self._read(())))
 
     def kind(self, title: str, category: str) -> str:
-        levels = [self._stems(level) for level in reversed(category.split(" > "))]
-        by_title = self._read(_stems(title))
-        readings = ((level, self._read(level)) for level in levels if self._is_telling(level))
-        level, by_category = next(
-            ((level, reading) for level, reading in readings if reading.match or reading.is_accessory),
-            ((), self._read(())),
-        )
+        by_title, (levels, level, by_category) = self._read(_stems(title)), self._category(category)
         if by_title.is_accessory or by_category.is_accessory:
             return NO_KIND
         best = by_title.match or by_category.match
@@ -87,7 +93,7 @@ class _Matcher:
         kind = self._kind_of[best.phrase]
         excluded = self._excluded[kind]
         # "Kitchen & dining" rules a chair out, but "Home & garden" does not.
-        in_excluded_level = any(all(map(excluded.find, _listed(level))) for level in levels)
+        in_excluded_level = any(all(map(excluded.find, listed)) for listed in levels)
         return NO_KIND if in_excluded_level or excluded.find(by_title.before_extras) else kind
 
     def _is_telling(self, level: Words) -> bool:
@@ -121,10 +127,15 @@ def assign_kinds(room: Room, titles: Sequence[str], categories: Sequence[str]) -
     Of a product's several categories, joined by a bar, the first that gives it a kind counts.
     """
     matcher = _Matcher(room)
-    kinds = [
-        next(filter(None, (matcher.kind(title, category) for category in listed.split("|"))), NO_KIND)
-        for title, listed in zip(titles, categories, strict=True)
-    ]
+    products = list(zip(titles, categories, strict=True))
+
+    def assign(rows: slice) -> list[str]:
+        return [
+            next(filter(None, (matcher.kind(title, category) for category in listed.split("|"))), NO_KIND)
+            for title, listed in products[rows]
+        ]
+
+    kinds = list(chain.from_iterable(by_blocks("finding verticals", len(products), _PRODUCTS_PER_BLOCK, assign)))
     looser = {
         name: vertical.model_copy(update={"phrases": vertical.fallback, "fallback": ()})
         for name, vertical in room.verticals.items()

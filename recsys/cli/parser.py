@@ -73,7 +73,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     step = command("step", "running:step", "run one step, as an Airflow task does", True)
     step.add_argument("step", metavar="STEP")
     step.add_argument("--date", type=_date, required=True)
-    step.add_argument("--model-date", type=_date, help="the date that models train on (default: --date)")
+    for dated in (run, step):
+        dated.add_argument("--model-date", type=_date, help="the date that models train on (default: --date)")
     step.add_argument("--run", metavar="ID", help="the longer run that the step is part of, for retention to spare")
     step.add_argument(
         "--input", type=_assignment, action="append", default=[], metavar="STEP=ID", help="an artefact to use"

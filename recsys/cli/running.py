@@ -17,7 +17,7 @@ def run(arguments: Namespace) -> None:
     for arm in arms:
         if len(arms) > 1:
             log(f"the arm {arm}:")
-        with Run(arguments.file, arguments.pipeline, day, arm=arm) as pipeline:
+        with Run(arguments.file, arguments.pipeline, day, arguments.model_date, arm=arm) as pipeline:
             print(pipeline.everything(), flush=True)
             day = pipeline.date
 

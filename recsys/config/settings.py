@@ -94,6 +94,10 @@ class Topics(Section):
     mallet_sample: PositiveInt = 2500
 
 
+class Refresh(Section):
+    rebuild_up_to: NonNegativeInt = 50_000
+
+
 class Storage(Section):
     artefacts: SharedPath = Field(default=".recsys/artefacts")  # type: ignore[assignment]
     cache: LocalPath = Path(".recsys/cache")
@@ -160,6 +164,7 @@ class Config(Section):
     experiments: dict[Pipeline, Experiment] = {}
     photos: Photos = Photos()
     topics: Topics = Topics()
+    refresh: Refresh = Refresh()
     compute: Compute = Compute()
     # Empty tables, so that the default paths inside them are validated, and so land beside the config file.
     storage: Storage = Field(default={})  # type: ignore[assignment]

@@ -6,6 +6,7 @@ from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 # A topic is part of an assortment when it makes up this much of one of its pieces.
 PRESENT_SHARE = 0.1
@@ -56,12 +57,12 @@ def baseline_sets(
     }
 
 
-def catalogue_use(seeds: Sequence[Sequence[int]], members: Sequence[Sequence[int]], products: int) -> dict[str, float]:
+def catalogue_use(seeds: sparse.csr_array, members: sparse.csr_array, products: int) -> dict[str, float]:
     """Of the places outside the seeds: the share of the `products` that is `used` in any, and the share of places
     that the `busiest` hundredth of the products fills.
     """
-    added = [np.asarray(pieces[len(seed) :], np.int64) for seed, pieces in zip(seeds, members, strict=True)]
-    uses = np.sort(np.unique_counts(np.concatenate([np.empty(0, np.int64), *added])).counts)
+    uses = np.sort(members.sum(axis=0) - seeds.sum(axis=0)).astype(np.int64)
+    uses = uses[uses > 0]
     products = max(products, len(uses), 1)
     return {"used": len(uses) / products, "busiest": float(uses[-max(1, products // 100) :].sum() / max(1, uses.sum()))}
 
@@ -71,10 +72,10 @@ def main_metric(metrics: Mapping[str, Any]) -> float | None:
     return metrics["jaccard"] if metrics["clicks"] >= MIN_CLICKS_TO_JUDGE else None
 
 
-def topics_per_assortment(mixtures: np.ndarray, members: Sequence[Sequence[int]]) -> dict[int, int]:
+def topics_per_assortment(mixtures: np.ndarray, members: sparse.csr_array) -> dict[int, int]:
     """How many assortments are made of each number of topics: the paper's Figure 7."""
-    is_present = mixtures >= PRESENT_SHARE
-    return dict(sorted(Counter(int(is_present[list(products)].any(axis=0).sum()) for products in members).items()))
+    topics = members @ sparse.csr_array(mixtures >= PRESENT_SHARE)
+    return dict(sorted(Counter(np.diff(topics.indptr).tolist()).items()))
 
 
 def aligned_products(mixtures: np.ndarray) -> list[list[int]]:

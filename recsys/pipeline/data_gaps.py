@@ -40,8 +40,8 @@ def data_gaps(config: Config, day: date, inputs: Mapping[str, Artefact]) -> Iter
         yield "there are no events: all comes from content, and nothing can be evaluated"
         return
     facts = inputs["baskets"].facts if "baskets" in inputs else None
-    if facts and (unmatched := events.total() - facts["matched_events"]):
-        yield f"{_of(unmatched, events.total(), 'events')} name no product of the catalogue: they teach nothing"
+    if facts and (unmatched := facts["events"] - facts["matched_events"]):
+        yield f"{_of(unmatched, facts['events'], 'events')} name no product of the catalogue: they teach nothing"
     if facts and (unused := facts["all_baskets"] - facts["baskets"]):
         smallest, largest = config.assortments.basket_limits
         limits = f"{smallest} to {largest} pieces (assortments.basket_size)"

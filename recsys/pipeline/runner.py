@@ -60,9 +60,12 @@ class Run:
         self._date, self._model_date = day, model_date
         self._results: dict[str, str] = {}
         dates.refuse_future(self.date, self.today)
+        self._refuse_later_models()
+
+    def _refuse_later_models(self) -> None:
         if self.model_date > self.date:
             raise BadInput(
-                f"--model-date {model_date} is after the date {self.date}. Give that date or an earlier one."
+                f"--model-date {self.model_date} is after the date {self.date}. Give that date or an earlier one."
             )
 
     def __enter__(self) -> Self:
@@ -88,6 +91,7 @@ class Run:
 
     def settle_date(self) -> None:
         self.choose_date()
+        self._refuse_later_models()
         dates.refuse_outside_events(self.date, self.artefact(EVENTS.name))
 
     def choose_date(self) -> None:

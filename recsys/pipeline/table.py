@@ -14,7 +14,8 @@ class Step:
 
     An artefact's key covers the step's `version`, its `settings`, its inputs, its `date` if it has one, and what
     `fingerprint` says about the files that it reads. Raise `version` when the same key would give another result.
-    Between retrainings, a step that `ignores_changes` keeps the result that it made for the model date.
+    Between retrainings, a step that `ignores_changes` keeps the result that it made for the model date, and one
+    that `patches` may start from the last result that it made since then.
     A step is a "gpu" one too while the setting in `gpu_if` has the value there.
     Functions are named as "module:function" within `recsys.pipeline.steps`.
     """
@@ -30,6 +31,7 @@ class Step:
     version: int = 1
     makes_artefact: bool = True
     ignores_changes: bool = False
+    patches: bool = False
     gpu_if: tuple[str, object] | None = None
 
     def uses_gpu(self, config: object) -> bool:
@@ -46,6 +48,7 @@ _NETWORK = (
 )
 _RANKER = ("alternatives.recipe", "alternatives.learned.max_trees", "random_seed")
 _ENGINE = "alternatives.learned.neighbors"
+_LARGE = "refresh.rebuild_up_to"
 _PHOTOS = ("photos", "limits.max_set_aside")
 
 # The events step also stores each file's tally and each day's rows. No other artefacts hold user ids.
@@ -97,14 +100,16 @@ PAIRS = Step(
 )
 RECENT_PAIRS = Step(
     "recent_pairs",
-    "Counts the pairs again, for today's catalogue and all events before the run's date.",
+    "Brings the counts up to today's catalogue, and the events before the run's date.",
     "pairs:count_recent",
     "spark",
-    inputs=("catalog", "events", "pairs"),
+    inputs=("catalog", "model_catalog", "events", "pairs"),
     settings=("alternatives.recipe",),
     date="run",
     makes_artefact=False,
 )
+# What that step makes in a large shop, where it does not count all again.
+ADDED_PAIRS = replace(PAIRS, function="pairs:add_recent", inputs=RECENT_PAIRS.inputs, date="run")
 _CONTENT = Step(
     "content",
     "Gives today's products vectors from their photos, and from a pretrained text encoder if one is set.",
@@ -141,7 +146,7 @@ _ALTERNATIVES = (
         "gpu",
         inputs=("model_catalog", "pairs"),
         settings=_NETWORK,
-        version=2,
+        version=3,
     ),
     Step(
         "ranker",
@@ -164,8 +169,9 @@ _ALTERNATIVES = (
         "neighbors",
         "Draws each product's candidates, by vectors, words and links, and ranks them down to the cut-off.",
         "neighbors:find",
-        inputs=("catalog", "recent_pairs", "content", "embeddings", "ranker"),
-        settings=("list_depth", "alternatives.min_score", _ENGINE),
+        inputs=("catalog", "recent_pairs", "content", "network", "embeddings", "ranker"),
+        settings=("list_depth", "alternatives.min_score", _ENGINE, _LARGE),
+        patches=True,
         gpu_if=(_ENGINE, "torch"),
     ),
     Step(
@@ -175,12 +181,13 @@ _ALTERNATIVES = (
         "gpu",
         inputs=("model_catalog", "pairs"),
         settings=_NETWORK,
-        version=2,
+        version=3,
     ),
     Step(
         "backtest",
         "Measures how lists made without the last two weeks would have done in them, beside both baselines.",
         "backtest:measure",
+        version=2,
         inputs=("model_catalog", "pairs", "model_content", "held_out"),
         settings=(*_RANKER, "alternatives.min_score", _ENGINE),
         gpu_if=(_ENGINE, "torch"),
@@ -189,7 +196,7 @@ _ALTERNATIVES = (
         "evaluate",
         "Measures coverage, and gathers the metrics.",
         "evaluate_alternatives:evaluate",
-        inputs=("catalog", "model_catalog", "pairs", "backtest", "neighbors"),
+        inputs=("catalog", "model_catalog", "backtest", "neighbors"),
     ),
     Step(
         PUBLISH,
@@ -218,9 +225,10 @@ _ASSORTMENTS = (
         "baskets:collect",
         "spark",
         inputs=("catalog", "verticals", "events"),
-        settings=(*_SIGNALS, "assortments.recipe", "assortments.basket_limits"),
+        settings=(*_SIGNALS, "assortments.recipe", "assortments.basket_limits", _LARGE),
+        patches=True,
         date="run",
-        version=2,
+        version=3,
     ),
     Step(
         "sample",
@@ -268,8 +276,10 @@ _ASSORTMENTS = (
         "sets",
         "Builds each product's rooms, with no budget and at each budget tier, and their spares.",
         "sets:assemble",
+        version=2,
         inputs=("baskets", "bundle"),
         settings=("assortments.max_seeds", "assortments.keep", "assortments.budgets", "rooms", "rules.blocked"),
+        patches=True,
     ),
     Step(
         "jaccard",
@@ -279,6 +289,7 @@ _ASSORTMENTS = (
         version=2,
         inputs=("catalog", "verticals", "events", "baskets", "sets"),
         settings=("shop.timezone", "signals.history_days"),
+        patches=True,
         date="run",
     ),
     Step(
@@ -310,6 +321,12 @@ def belongs_to_model_date(pipeline: str, name: str) -> bool:
     if step.date or not step.inputs:
         return step.date == "model"
     return all(belongs_to_model_date(pipeline, needed) for needed in step.inputs)
+
+
+def settings_behind(pipeline: str, name: str) -> set[str]:
+    """Those of a step and of all that it descends from."""
+    step = PIPELINES[pipeline][name]
+    return set(step.settings).union(*(settings_behind(pipeline, needed) for needed in step.inputs))
 
 
 def differing_steps(pipeline: str, config: object, other: object) -> list[Step]:

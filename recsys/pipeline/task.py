@@ -2,7 +2,7 @@
 
 import datetime
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,13 +19,16 @@ from recsys.digest import digest
 from recsys.pipeline.artefacts import Artefact, Artefacts
 from recsys.pipeline.event_days import days_before, stored_days
 from recsys.pipeline.gpus import one_gpu
-from recsys.pipeline.table import EVENTS, Step
+from recsys.pipeline.table import EVENTS, Step, belongs_to_model_date, settings_behind
 from recsys.progress import log
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """What a step's function returns. One that makes no artefact names its result in `id`."""
+    """What a step's function returns. One that makes no artefact names its result in `id`.
+
+    A result is offered to the next day's step if its `facts` say that it `can_be_patched`.
+    """
 
     summary: str
     facts: Mapping[str, Any] = field(default_factory=dict)
@@ -61,14 +64,34 @@ class Task:
         folder.mkdir()
         return folder
 
+    @cached_property
+    def earlier(self) -> Artefact | None:
+        """The step's last result from an earlier day with the same models and settings, if it can be patched."""
+        days = range(1, (self.run_date - self.model_date).days + 1) if self.step.patches else ()
+        pins = (self._pin_of(self.run_date - datetime.timedelta(back)) for back in days)
+        return next(filter(None, map(self.artefacts.pinned, pins)), None)
+
+    def _pin_of(self, day: datetime.date) -> str:
+        models = [own.id for name, own in sorted(self.inputs.items()) if belongs_to_model_date(self.pipeline, name)]
+        settings = self._values(sorted(settings_behind(self.pipeline, self.step.name)))
+        return f"{self.step.name}-{day}-{digest(self.step.version, self.model_date, settings, models)}"
+
+    def _offer(self, artefact: Artefact) -> Artefact:
+        if self.step.patches and artefact.facts.get("can_be_patched"):
+            self.artefacts.pin(self._pin_of(self.run_date), artefact.id)
+        return artefact
+
+    def _values(self, settings: Iterable[str]) -> object:
+        return to_jsonable_python([attrgetter(setting)(self.config) for setting in settings])
+
     def artefact_id(self, fingerprint: object = None) -> str:
-        step = self.step
-        settings = to_jsonable_python([attrgetter(setting)(self.config) for setting in step.settings])
+        step, settings = self.step, self._values(self.step.settings)
         # Later events must not change the key of an earlier date.
         inputs = [
             [day.artefact_id for day in days_before(artefact, self.date)] if name == EVENTS.name else artefact.id
             for name, artefact in sorted(self.inputs.items())
         ]
+        inputs += [self.earlier.id] if self.earlier else []
         key = digest(step.function, step.version, settings, inputs, step.date and self.date, fingerprint)
         return f"{step.name}/{key}"
 
@@ -81,7 +104,7 @@ class Task:
             return None
         if artefact:
             log(f"{artefact.summary} (reused) -> {artefact.id}")
-        return artefact
+        return artefact and self._offer(artefact)
 
     def execute(self) -> str:
         """Run the step unless its artefact exists, and return the id of its result."""
@@ -107,9 +130,8 @@ class Task:
             if (afterwards := self._fingerprint()) != fingerprint:
                 # A file changed while it was read, so the result stands for neither state.
                 fingerprint = [fingerprint, afterwards, time.time_ns()]
-            result = self.artefacts.commit(
-                self.artefact_id(fingerprint), self.output, outcome.summary, outcome.facts
-            ).id
+            made = self.artefacts.commit(self.artefact_id(fingerprint), self.output, outcome.summary, outcome.facts)
+            result = self._offer(made).id
         log(f"{outcome.summary} ({time.monotonic() - started:.0f} s) -> {result}")
         return result
 

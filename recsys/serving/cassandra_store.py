@@ -63,10 +63,10 @@ class CassandraStore:
         with _explained():
             self._session = connect(settings, timeout)
 
-    def write_listings(self, pipeline: str, version_id: str, listings: Iterable[Listing]) -> None:
+    def write_listings(self, pipeline: str, version_id: str, listings: Iterable[tuple[str, str]]) -> None:
         self._write(
             "INSERT INTO listings (shop, pipeline, version, bucket, item_id, body) VALUES (?, ?, ?, ?, ?, ?)",
-            (((pipeline, version_id, bucket_of(own.item_id)), (own.item_id,), to_json(own)) for own in listings),
+            (((pipeline, version_id, bucket_of(item_id)), (item_id,), body) for item_id, body in listings),
         )
 
     def listing(self, pipeline: str, version_id: str, item_id: str) -> Listing | None:
@@ -74,9 +74,9 @@ class CassandraStore:
         rows = self._run(f"SELECT body FROM listings {_OF_BUCKET} AND item_id = ?", *key)
         return listing_from_json(rows[0][0]) if rows else None
 
-    def listings(self, pipeline: str, version_id: str) -> Iterator[Listing]:
+    def listings(self, pipeline: str, version_id: str) -> Iterator[str]:
         rows = self._in_each_bucket(f"SELECT body FROM listings {_OF_BUCKET}", pipeline, version_id)
-        return (listing_from_json(body) for [body] in rows)
+        return (body for [body] in rows)
 
     def add_version(self, version: Version) -> None:
         self._run(

@@ -4,7 +4,9 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import date
-from typing import Any, NamedTuple
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any
 
 from msgspec import json
 from msgspec.structs import astuple, replace
@@ -23,7 +25,7 @@ IS_LIVE, IS_LIVE_ALREADY = "is live", "is live already"
 
 @dataclass(frozen=True)
 class Draft:
-    """A version before it is stored. `listings` can be called repeatedly, so that rows stream."""
+    """A version before it is stored."""
 
     pipeline: str
     date: date
@@ -31,36 +33,38 @@ class Draft:
     events: int
     quality: float | None
     metrics: dict[str, Any]
-    listings: Callable[[], Iterable[Listing]]
+    listings: Iterable[Listing]
 
 
-class _Tally(NamedTuple):
-    products: int
-    covered: int
-    checksum: int
+def _hash(body: bytes) -> int:
+    """The sum of these does not depend on the rows' order."""
+    return int.from_bytes(hashlib.sha256(body).digest())
 
 
-def _tally(listings: Iterable[Listing]) -> _Tally:
-    """Counts, and a checksum that does not depend on the rows' order."""
-    products = covered = checksum = 0
-    for listing in listings:
-        products += listing.variant_of is None
-        covered += bool(listing.alternatives or listing.assortments)
-        checksum += int.from_bytes(hashlib.sha256(json.encode(listing)).digest())
-    return _Tally(products, covered, checksum)
+def load(store: Store, draft: Draft, scratch: Path | None = None) -> Version:
+    """Store a draft beside the live version, and record it once its rows read back unchanged.
 
-
-def load(store: Store, draft: Draft) -> Version:
-    """Store a draft beside the live version, and record it once its rows read back unchanged."""
-    tally = _tally(draft.listings())
-    version_id = f"{draft.date}-{digest(tally, astuple(draft.origin))[:10]}"
-    counts = (tally.products, tally.covered, draft.events)
+    A version is named by its content, so the rows wait in `scratch` until all are known.
+    """
+    with TemporaryFile(buffering=2**20, dir=scratch) as bodies:
+        ids, products, covered, checksum = [], 0, 0, 0
+        for listing in draft.listings:
+            ids.append(listing.item_id)
+            bodies.write((body := json.encode(listing)) + b"\n")
+            products += listing.variant_of is None
+            covered += bool(listing.alternatives or listing.assortments)
+            checksum += _hash(body)
+        version_id = f"{draft.date}-{digest(checksum, astuple(draft.origin))[:10]}"
+        claim_for_use(store, draft.pipeline, version_id)
+        if version_id not in {stored.id for stored in store.versions(draft.pipeline)}:
+            bodies.seek(0)
+            store.write_listings(
+                draft.pipeline, version_id, zip(ids, (line[:-1].decode() for line in bodies), strict=True)
+            )
+            if sum(_hash(body.encode()) for body in store.listings(draft.pipeline, version_id)) != checksum:
+                raise Failure(f"version {version_id} did not read back from the store as written. It is not live.")
+    counts = (products, covered, draft.events)
     version = Version(draft.pipeline, version_id, draft.date, draft.origin, *counts, draft.quality, draft.metrics)
-    claim_for_use(store, draft.pipeline, version_id)
-    if version_id not in {stored.id for stored in store.versions(draft.pipeline)}:
-        store.write_listings(draft.pipeline, version_id, draft.listings())
-        if _tally(store.listings(draft.pipeline, version_id)) != tally:
-            raise Failure(f"version {version_id} did not read back from the store as written. It is not live.")
     store.add_version(version)
     return version
 

@@ -8,7 +8,18 @@ from msgspec.structs import replace
 from recsys.config.experiments import MAIN_ARM
 from recsys.errors import BadInput, NotLive, UnknownItem, suggestion
 from recsys.money import total
-from recsys.serving.records import PINNED, Alternative, Assortment, Listing, Origin, Pointer, Spare, State, Version
+from recsys.serving.records import (
+    PINNED,
+    Alternative,
+    Assortment,
+    Listing,
+    Origin,
+    Pointer,
+    Spare,
+    State,
+    Version,
+    listing_from_json,
+)
 from recsys.serving.store import Store
 
 
@@ -94,7 +105,7 @@ class VersionReader:
         return self._listings(self._store.states())
 
     def _listings(self, states: Mapping[str, State]) -> Iterator[Listing]:
-        stored = self._store.listings(self.version.pipeline, self.version.id)
+        stored = map(listing_from_json, self._store.listings(self.version.pipeline, self.version.id))
         return (_current(found, states, self.version.origin) for found in stored if found.variant_of is None)
 
     def assortments(self) -> Iterator[Assortment]:

@@ -82,11 +82,15 @@ class Stock(Struct, frozen=True):
     is_withheld: bool
 
     @property
+    def is_available(self) -> bool:
+        return not self.is_withheld and any(offer.in_stock for offer in self.current)
+
+    @property
     def state(self) -> State:
         """It costs what its cheapest variant in stock costs."""
         in_stock = [offer for offer in self.current if offer.in_stock]
         prices = (offer.price for offer in in_stock or self.current if offer.price is not None)
-        return State(bool(in_stock) and not self.is_withheld, min(prices, default=None))
+        return State(self.is_available, min(prices, default=None))
 
 
 class Origin(Struct, frozen=True):

@@ -101,8 +101,8 @@ class SqliteStore:
         with self._transaction() as db:
             return db.execute(query, values).fetchall()
 
-    def write_listings(self, pipeline: str, version_id: str, listings: Iterable[Listing]) -> None:
-        rows = ((self._shop, pipeline, version_id, listing.item_id, to_json(listing)) for listing in listings)
+    def write_listings(self, pipeline: str, version_id: str, listings: Iterable[tuple[str, str]]) -> None:
+        rows = ((self._shop, pipeline, version_id, item_id, body) for item_id, body in listings)
         while batch := list(islice(rows, _ROWS_PER_TRANSACTION)):
             with self._transaction() as db:
                 db.executemany("INSERT OR REPLACE INTO listings VALUES (?, ?, ?, ?, ?)", batch)
@@ -112,10 +112,10 @@ class SqliteStore:
         rows = self._rows(query, self._shop, pipeline, version_id, item_id)
         return listing_from_json(rows[0][0]) if rows else None
 
-    def listings(self, pipeline: str, version_id: str) -> Iterator[Listing]:
+    def listings(self, pipeline: str, version_id: str) -> Iterator[str]:
         query = f"SELECT body FROM listings {_OF_VERSION} ORDER BY item_id"
         with self._transaction() as db:
-            yield from (listing_from_json(body) for [body] in db.execute(query, (self._shop, pipeline, version_id)))
+            yield from (body for [body] in db.execute(query, (self._shop, pipeline, version_id)))
 
     def add_version(self, version: Version) -> None:
         row = (self._shop, version.pipeline, version.id, to_json(version))

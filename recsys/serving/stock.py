@@ -21,16 +21,20 @@ def after_catalog(known: Mapping[str, Stock], listed: Iterable[Stock]) -> dict[s
 
     A product that has left the catalogue is withheld.
     """
-    stocks = {item_id: replace(stock, is_withheld=True) for item_id, stock in known.items()}
+    stocks = {}
     for stock in listed:
-        stocks[stock.item_id] = replace(stock, current=list(_carried_over(stock, known.get(stock.item_id))))
-    return stocks
+        if (before := known.get(stock.item_id)) and before.listed == stock.listed:
+            stock = before if before.is_withheld == stock.is_withheld else replace(stock, current=before.current)
+        elif before:
+            stock = replace(stock, current=list(_carried_over(stock, before)))
+        stocks[stock.item_id] = stock
+    return stocks | {item_id: replace(known[item_id], is_withheld=True) for item_id in known.keys() - stocks.keys()}
 
 
-def _carried_over(stock: Stock, before: Stock | None) -> Iterator[Offer]:
+def _carried_over(stock: Stock, before: Stock) -> Iterator[Offer]:
     """Variants with no id of their own are matched in order."""
     earlier = defaultdict(list)
-    for old, now in zip(before.listed, before.current, strict=True) if before else ():
+    for old, now in zip(before.listed, before.current, strict=True):
         earlier[old.ids].append((old, now))
     for new in stock.listed:
         old, now = earlier[new.ids].pop(0) if earlier[new.ids] else (new, new)
@@ -70,4 +74,4 @@ def differing(stocks: Mapping[str, Stock], known: Mapping[str, Stock]) -> list[S
 
 
 def count_available(stocks: Mapping[str, Stock]) -> int:
-    return sum(stock.state.available for stock in stocks.values())
+    return sum(stock.is_available for stock in stocks.values())

@@ -16,13 +16,13 @@ USERNAME_VARIABLE, PASSWORD_VARIABLE = "RECSYS_CASSANDRA_USERNAME", "RECSYS_CASS
 
 
 class Store(Protocol):
-    def write_listings(self, pipeline: str, version_id: str, listings: Iterable[Listing]) -> None:
-        """Write rows that no reader sees until a pointer names their version. Writing them again is harmless."""
+    def write_listings(self, pipeline: str, version_id: str, listings: Iterable[tuple[str, str]]) -> None:
+        """Write ids and bodies that no reader sees until a pointer names their version. Doing it again is harmless."""
 
     def listing(self, pipeline: str, version_id: str, item_id: str) -> Listing | None: ...
 
-    def listings(self, pipeline: str, version_id: str) -> Iterator[Listing]:
-        """Every row of a version, in no promised order."""
+    def listings(self, pipeline: str, version_id: str) -> Iterator[str]:
+        """The body of every row of a version, in no promised order."""
 
     def add_version(self, version: Version) -> None:
         """Record that a version's rows are complete and verified."""

@@ -82,3 +82,12 @@ def test_coverage_with_the_recipe_added():
         {"frequently_compared": np.array([1, 1, 0, 0], bool), "learned": np.array([0, 1, 1, 0], bool)}, "learned"
     )
     assert found["frequently_compared"] == {"alone": 0.5, "with_recipe": 0.75}
+
+
+def test_the_attribute_baseline_is_that_of_comparing_every_pair():
+    rng = np.random.default_rng(0)
+    columns = {"category": rng.integers(4, size=900).astype(str), "brand": rng.integers(200, size=900).astype(str)}
+    vectors = baselines.attribute_vectors(pd.DataFrame(columns).assign(price=rng.integers(1, 9999, 900)))
+    cosines = (vectors @ vectors.T).toarray() - 9 * np.eye(900)
+    found = baselines.attribute_based(vectors, np.arange(900), 10)
+    assert np.take_along_axis(cosines, found, axis=1) == pytest.approx(-np.sort(-cosines)[:, :10], abs=1e-5)

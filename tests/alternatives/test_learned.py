@@ -8,13 +8,16 @@ import numpy as np
 import pandas as pd
 import pytest
 import tensorflow as tf
+from scipy import sparse
 
 from benchmarks.peers.siamese import twin_of
 from recsys.alternatives import candidates, contrastive, lists, network, ranker
 from recsys.alternatives.likeness import Words
 from recsys.alternatives.links import Links
+from recsys.alternatives.memo import Memo
 from recsys.alternatives.neighbors import NOTHING
 from recsys.alternatives.reasons import Reason
+from recsys.alternatives.sampling import pair_graph
 from recsys.alternatives.texts import ProductTexts
 from recsys.config.alternatives import Alternatives
 from recsys.money import NO_PRICE
@@ -44,7 +47,8 @@ def shop():
         pd.DataFrame([(*pair, 1, 0, 0, 0) for pair in pairs if rng.random() < 0.6], columns=COUNTS), catalog
     )
     settings = Alternatives(learned={"batch": 64, "passes": 15, "dimensions": 32}, network={"lstm_units": 8})
-    encoder, vocabulary, vectors, early, losses = contrastive.train(catalog, links, settings, 1)
+    look_alikes = Words(catalog, 30, Memo(len(catalog))).nearest
+    encoder, vocabulary, vectors, early, losses = contrastive.train(catalog, links, look_alikes, settings, 1)
     encoded = vocabulary.encode(ProductTexts.of(catalog, with_facts=True))
     signals = candidates.signals(catalog, {candidates.NETWORK: early}, links.thinned(1)[0])
     model = ranker.train(list(signals.values()), links, 200, 1)
@@ -171,4 +175,45 @@ def test_content_alone(titles, columns, expected):
 
 def test_words_that_only_one_product_has_do_not_crowd_out_its_search():
     catalog = catalogue(["oak desk"] * 2, description=[" ".join(f"{side}{n}" for n in range(50)) for side in "ab"])
-    assert Words(ProductTexts.of(catalog), catalog.title, 5).candidates[0, 1] > 0
+    assert Words(catalog, 5, Memo(2)).nearest[0, 1] > 0
+
+
+def test_patched_lists_take_in_new_products_and_new_links_as_whole_ones_do(shop, tmp_path):
+    def signals(rows, links, memo):
+        vectors = {candidates.NETWORK: shop.vectors[rows]}
+        return list(candidates.signals(shop.catalog.iloc[rows], vectors, links, memo=memo).values())
+
+    def links_among(rows, graph):
+        pairs = sparse.triu(graph[rows][:, rows]).tocoo()
+        counts = pd.DataFrame({"a": pairs.row, "b": pairs.col, "compared": 1}).reindex(columns=COUNTS, fill_value=0)
+        return Links.of(counts, shop.catalog.iloc[rows])
+
+    def rank(sources, links, only=None):
+        everything = (np.arange(len(links.degrees)), np.ones(len(links.degrees), bool))
+        return lists.rank(sources, links, shop.model.chances, *everything, 20, ranker.CutOffs(0.03, 0.03), only=only)
+
+    # Overnight twenty products come, one goes, all change their rows, and two strangers are compared.
+    new, gone = np.arange(0, 200, SIZE), 301
+    before = np.setdiff1d(np.arange(PRODUCTS), new)
+    after = np.random.default_rng(0).permutation(np.delete(np.arange(PRODUCTS), gone))
+    met = pair_graph(np.array([501]), np.array([702]), np.ones(1), PRODUCTS + 1)
+    then, now = links_among(before, shop.links.evidence), links_among(after, shop.links.evidence + met)
+    earlier = rank(signals(before, then, Memo(len(before), target=tmp_path)), then)
+
+    moved, row_of = pd.Index(after).get_indexer(before), pd.Index(after).get_indexer
+    sources = signals(after, now, Memo(len(after), tmp_path, moved=moved))
+    scored = lists.worth_scoring_again(sources, now, np.sort(row_of(new)), met[after][:, after])
+    found = lists.patched(earlier, moved, scored, rank(sources, now, scored))
+    whole = rank(signals(after, now, None), now)
+
+    def pairs(made):
+        rows, places = np.nonzero(made.products != NOTHING)
+        return list(zip(after[rows].tolist(), after[made.products[rows, places]].tolist(), strict=True))
+
+    assert len(set(pairs(found))) == len(pairs(found))
+    assert {(501, 702), (702, 501)} <= set(pairs(found))
+    assert np.count_nonzero(np.diff(scored.indptr) > 20) < len(after) / 10
+    for side in (0, 1):
+        wanted = {pair for pair in pairs(whole) if pair[side] in new}
+        assert len(wanted & set(pairs(found))) > 0.9 * len(wanted) > 100
+    assert len(set(pairs(found)) ^ set(pairs(whole))) < 0.1 * len(pairs(whole))

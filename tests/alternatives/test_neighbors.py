@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from sklearn.preprocessing import normalize
@@ -63,3 +65,14 @@ def test_cells_keep_their_recall_whatever_the_vectors(noise, monkeypatch):
     assert cosines[::10] == pytest.approx(np.take_along_axis(exact, ids[::10], axis=1), abs=1e-5)
     assert np.mean(cosines[::10] >= np.sort(exact)[:, [-20]] - 1e-5) > 0.98
     assert all(len(set(row)) == 20 for row in ids.tolist())
+
+
+def test_cells_say_how_many_they_find_where_they_may_not_meet_enough_points(monkeypatch, capsys):
+    monkeypatch.setattr(cells, "EXACT_PAIRS", 0)
+    monkeypatch.setattr(cells, "MAX_POINTS_MET", 500)
+    vectors = normalize(np.random.default_rng(0).normal(size=(6000, 24))).astype(np.float32)
+    cosines = cells.search(vectors, vectors, 20)[1][::10]
+    recall = np.mean(cosines >= np.sort(vectors[::10] @ vectors.T)[:, [-20]] - 1e-5)
+    said = int(re.search(r"(\d+)% of the nearest", capsys.readouterr().err)[1])
+    assert said == pytest.approx(100 * recall, abs=4)
+    assert said < 90

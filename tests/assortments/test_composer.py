@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 from recsys.assortments import seeds
 from recsys.assortments.bundle import Bundle
@@ -217,15 +218,22 @@ def test_seeds_come_from_clicks_then_purchases_then_compatibility():
     assert seeds.paper_seeds(shop, shop.bundle.scorer, partners, purchases, limit=2) == found[:2]
 
 
+def as_matrix(sets, products):
+    return sparse.csr_array([np.bincount(own, minlength=products) for own in sets])
+
+
 def test_catalogue_use_counts_places_outside_the_seed():
-    assert catalogue_use([[0], [1, 2]], [[0, 5, 6], [1, 2, 5, 7]], 10) == {"used": 0.3, "busiest": 0.5}
+    assert catalogue_use(as_matrix([[0], [1, 2]], 10), as_matrix([[0, 5, 6], [1, 2, 5, 7]], 10), 10) == {
+        "used": 0.3,
+        "busiest": 0.5,
+    }
 
 
 def test_the_papers_measures_on_a_worked_example():
     jaccard = {(0, 1): 1.0, (0, 2): 0.5, (1, 2): 0.1, (2, 3): 0.0}
     assert assortment_jaccard([[1, 0], [2]], [[1, 0, 2], [2, 3]], jaccard) == pytest.approx((0.3 + 0) / 2)
     mixtures = np.array([[0.95, 0.05, 0, 0], [0.5, 0.5, 0, 0], [0, 0.02, 0.98, 0], [1, 0, 0, 0]])
-    assert topics_per_assortment(mixtures, [[0, 3], [0, 1], [1, 2], [0, 2]]) == {1: 1, 2: 2, 3: 1}
+    assert topics_per_assortment(mixtures, as_matrix([[0, 3], [0, 1], [1, 2], [0, 2]], 4)) == {1: 1, 2: 2, 3: 1}
     assert aligned_products(mixtures) == [[3, 0, 1], [1], [2], []]
 
 

@@ -14,7 +14,7 @@ from recsys.assortments.seeds import single_seeds
 from recsys.config.settings import Config
 from recsys.money import UNITS
 from recsys.pipeline.steps import sets
-from recsys.pipeline.workers import in_parallel
+from recsys.workers import in_processes
 
 
 def test_a_part_gives_nearly_the_same_rooms_with_true_scores_reasons_and_budgets(monkeypatch):
@@ -45,6 +45,7 @@ def test_the_step_gives_each_seed_its_rooms_in_the_catalogues_own_rows(monkeypat
     for name, value in {"SEEDS_PER_GROUP": 20, "PRODUCTS_BY_FIT": 50, "_LEAST_PER_BAND": 2, "_MATCHES": 2}.items():
         monkeypatch.setattr(neighbourhoods, name, value)
     monkeypatch.setattr(sets, "WHOLE_CATALOGUE", 0)
+    monkeypatch.setattr(sets, "SEEDS_PER_GROUP", 20)
     composer = Composer(bundle, knapsack.solve_quickly)
     rows = list(sets._rows(SimpleNamespace(config=Config()), "", composer, single_seeds(composer)[500:600]))
     assert sorted(row.owners[0] for row in rows if row.rank == 0) == list(range(500, 600))
@@ -53,7 +54,7 @@ def test_the_step_gives_each_seed_its_rooms_in_the_catalogues_own_rows(monkeypat
 
 
 def test_parallel_work_comes_back_in_order_and_its_failures_too():
-    numbers, processes = zip(*in_parallel(lambda number: (number, os.getpid()), 20), strict=True)
+    numbers, processes = zip(*in_processes(lambda number: (number, os.getpid()), 20), strict=True)
     assert (numbers, len(set(processes)) > 1) == (tuple(range(20)), True)
     with pytest.raises(ZeroDivisionError):
-        list(in_parallel(lambda number: 1 / (number - 3), 9))
+        list(in_processes(lambda number: 1 / (number - 3), 9))

@@ -14,7 +14,7 @@ from recsys.config.settings import Cassandra
 from recsys.errors import BadInput, Failure
 from recsys.serving.cassandra_session import connect, uses_tls
 from recsys.serving.cassandra_store import CassandraStore
-from recsys.serving.records import Listing, Pointer, listing_from_json
+from recsys.serving.records import Listing, Pointer, listing_from_json, to_json
 from recsys.serving.store import PASSWORD_VARIABLE, USERNAME_VARIABLE
 from tests.rooms import stock
 
@@ -33,7 +33,7 @@ def session(cassandra):
 
 def test_the_manuals_queries_read_the_live_listing(open_store, session):
     with open_store("demo") as store:
-        store.write_listings("alternatives", "v1", [Listing("P0001", "Sofa", 9.5)])
+        store.write_listings("alternatives", "v1", [("P0001", to_json(Listing("P0001", "Sofa", 9.5)))])
         store.swap_pointer("alternatives", None, Pointer("v1"))
         store.write_stocks([stock("P0002", False, 9.5)])
     manual = (Path(__file__).parents[2] / "docs/store.md").read_text()

@@ -13,7 +13,7 @@ from recsys.errors import BadInput, Failure, Refused
 from recsys.serving import claims, publishing
 from recsys.serving.cassandra_store import CassandraStore
 from recsys.serving.reader import LiveReader
-from recsys.serving.records import Alternative, Listing, Origin, Pointer
+from recsys.serving.records import Alternative, Listing, Origin, Pointer, to_json
 from recsys.serving.sqlite import SqliteStore
 from tests.rooms import stock, stored_room
 
@@ -45,7 +45,7 @@ def draft(day, other="x", products=3):
     results = [Alternative(other, 0.5, "why")]
     listings = [Listing(str(n), "title", None, results) for n in range(products)]
     return publishing.Draft(
-        PIPELINE, date(2024, 3, day), Origin("paper", "m/1", "b/1", "e/1"), 0, None, {"m": 1}, lambda: listings
+        PIPELINE, date(2024, 3, day), Origin("paper", "m/1", "b/1", "e/1"), 0, None, {"m": 1}, listings
     )
 
 
@@ -62,9 +62,10 @@ def shown(store):
 def test_listings_come_back_as_written(store):
     room = stored_room({"007": 0.1, "'; DROP TABLE listings; --": 0.2}, spares={"007": {"7": None}})
     listings = [Listing(item_id, "椅子 \"'", 19.99, assortments=[room]) for item_id in ("007", "7", "1e5", "100000")]
-    store.write_listings("assortments", "v", listings)
-    store.write_listings("assortments", "v", listings)
-    assert sorted(store.listings("assortments", "v"), key=listings.index) == listings
+    rows = {listing.item_id: to_json(listing) for listing in listings}
+    store.write_listings("assortments", "v", rows.items())
+    store.write_listings("assortments", "v", rows.items())
+    assert sorted(store.listings("assortments", "v")) == sorted(rows.values())
     assert store.listing("assortments", "v", "007") == listings[0]
     assert store.listing("assortments", "v", "07") is store.listing(PIPELINE, "v", "007") is None
 
@@ -108,7 +109,9 @@ def test_a_reader_keeps_its_version_through_a_publish(store, connect):
 def test_a_load_that_loses_a_row_is_never_recorded(store, monkeypatch):
     publish(store, 1, "good")
     write = store.write_listings
-    monkeypatch.setattr(store, "write_listings", lambda pipeline, version, rows: write(pipeline, version, rows[1:]))
+    monkeypatch.setattr(
+        store, "write_listings", lambda pipeline, version, rows: write(pipeline, version, list(rows)[1:])
+    )
     with pytest.raises(Failure, match="did not read back"):
         publish(store, 2, "short")
     assert (shown(store), len(store.versions(PIPELINE))) == ("good", 1)
@@ -177,7 +180,7 @@ def test_a_product_that_is_back_never_takes_its_brand_past_the_limit(store):
     found = [Alternative(name, 0.5, "why", brand) for name, brand in zip("abcd", ["x", "x", "", ""], strict=True)]
     origin = Origin("paper", "m/1", "b/1", "e/1", max_per_brand=1)
     listings = [Listing("0", "title", None, found)]
-    version = publishing.load(store, replace(draft(1), origin=origin, listings=lambda: listings))
+    version = publishing.load(store, replace(draft(1), origin=origin, listings=listings))
     publishing.go_live(store, version, lambda live: [])
     for in_stock, expected in ((False, "bcd"), (True, "acd")):
         store.write_stocks([stock("a", in_stock)])
@@ -245,7 +248,7 @@ def test_spares_stand_in_for_what_sold_out_and_a_room_without_one_is_dropped(sto
     rooms = [stored_room({"sofa": 0.1, "table": 0.4, "chair": 0.4}, spares), stored_room({"sofa": 0.1, "rug": 1.0})]
     origin = Origin("learned", "model", "bundle", "evaluation")
     draft = publishing.Draft(
-        "assortments", date(2024, 1, 1), origin, 0, None, {}, lambda: [Listing("sofa", "", 0.1, [], rooms)]
+        "assortments", date(2024, 1, 1), origin, 0, None, {}, [Listing("sofa", "", 0.1, [], rooms)]
     )
     publishing.go_live(store, publishing.load(store, draft), lambda live: [])
     store.write_stocks(stock(item, False, 0.1) for item in ("sofa", "table", "t2", "rug"))
@@ -261,7 +264,7 @@ def test_spares_stand_in_for_what_sold_out_and_a_room_without_one_is_dropped(sto
 def test_a_new_price_is_shown_and_never_breaks_a_budget(store):
     room = stored_room({"sofa": 5.0, "table": 3.0, "chair": 2.0}, {"table": {"t2": 2.5, "t3": 1.0}}, budget=10.0)
     listings = [Listing("sofa", "", 5.0, [], [room]), Listing("sofa-red", "", None, variant_of="sofa")]
-    draft = publishing.Draft("assortments", date(2024, 1, 1), Origin("", "", "", ""), 0, None, {}, lambda: listings)
+    draft = publishing.Draft("assortments", date(2024, 1, 1), Origin("", "", "", ""), 0, None, {}, listings)
     publishing.go_live(store, publishing.load(store, draft), lambda live: [])
 
     def page(price):

@@ -7,10 +7,12 @@ import pandas as pd
 from scipy import sparse
 
 from recsys.assortments.gatherings import BOUGHT, CLICKED, PARTNER_COLUMNS, Gatherings
+from recsys.matrices import renumber_columns
 from recsys.parquet import read_frame
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.event_days import Day, count_clicks, count_events, days_before
 from recsys.pipeline.steps.catalog import load_catalog
+from recsys.pipeline.steps.patching import begin_patch, is_large
 from recsys.pipeline.steps.verticals import load_kinds, pieces
 from recsys.pipeline.task import Outcome, Task
 
@@ -24,17 +26,24 @@ _COLUMNS = {
     "partners": PARTNER_COLUMNS,
     "sales": ["product", "count"],
 }
+_GATHERINGS = ("baskets", "visits")
 
 
 def load_gatherings(artefact: Artefact, name: str) -> Gatherings:
     """The "baskets" or the "visits", in an order that is as good as random."""
-    table = read_frame(artefact.path / f"{name}.parquet")
+    return Gatherings(sparse.load_npz(artefact.path / f"{name}.npz"), np.load(artefact.path / f"{name}_folds.npy"))
+
+
+def _save_gatherings(task: Task, name: str, gatherings: Gatherings) -> None:
+    sparse.save_npz(task.output / f"{name}.npz", gatherings.members, compressed=False)
+    np.save(task.output / f"{name}_folds.npy", gatherings.folds)
+
+
+def _as_gatherings(table: pd.DataFrame, products: int) -> Gatherings:
     columns = np.concatenate([np.empty(0, np.int32), *table.products])
     starts = np.cumsum([0, *map(len, table.products)])
-    shape = (len(table), artefact.facts["products"])
-    return Gatherings(
-        sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape), table.fold.to_numpy(int)
-    )
+    members = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), (len(table), products))
+    return Gatherings(members, table.fold.to_numpy(int))
 
 
 def load_partners(artefact: Artefact) -> pd.DataFrame:
@@ -43,6 +52,12 @@ def load_partners(artefact: Artefact) -> pd.DataFrame:
 
 def collect(task: Task) -> Outcome:
     catalog = load_catalog(task.inputs["catalog"], ["id", "available"])
+    can_be_patched = task.config.assortments.recipe == "learned" and is_large(task, len(catalog))
+    if can_be_patched and (patch := begin_patch(task, catalog[["id"]])):
+        for name in _GATHERINGS:
+            members, folds = load_gatherings(patch.earlier, name)
+            _save_gatherings(task, name, Gatherings(renumber_columns(members, patch.moved, len(catalog)), folds))
+        return Outcome(patch.earlier.summary, {**patch.earlier.facts, "products": len(catalog)})
     days = days_before(task.inputs["events"], task.date, task.config.signals.history_days)
     tables = {name: pd.DataFrame(columns=columns) for name, columns in _COLUMNS.items()}
     counts = {"matched_events": 0, "all_baskets": 0}
@@ -50,7 +65,10 @@ def collect(task: Task) -> Outcome:
         found, counts = _with_spark(task, days, catalog)
         tables |= found
     for name, table in tables.items():
-        table.to_parquet(task.output / f"{name}.parquet")
+        if name in _GATHERINGS:
+            _save_gatherings(task, name, _as_gatherings(table, len(catalog)))
+        else:
+            table.to_parquet(task.output / f"{name}.parquet")
     smallest, largest = task.config.assortments.basket_limits
     counts["baskets"] = len(tables["baskets"])
     summary = f"{counts['matched_events'] / logged:.1%} of the events are of catalogue products; " if logged else ""
@@ -60,7 +78,7 @@ def collect(task: Task) -> Outcome:
     elif task.config.rooms:
         paired = tables["partners"]["product"].nunique()
         summary += f"; clicks or purchases suggest a seed partner for {paired:,} products"
-    return Outcome(summary, {"products": len(catalog), **counts})
+    return Outcome(summary, {"products": len(catalog), "events": logged, "can_be_patched": can_be_patched, **counts})
 
 
 def _with_spark(task: Task, days: list[Day], catalog: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], dict[str, int]]:

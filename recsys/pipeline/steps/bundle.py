@@ -20,7 +20,7 @@ from recsys.evaluation.assortments import aligned_products
 from recsys.ingest.catalog import main_photo, variant_groups
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.baskets import load_gatherings
-from recsys.pipeline.steps.catalog import load_catalog
+from recsys.pipeline.steps.catalog import load_descriptions
 from recsys.pipeline.steps.photos import load_looks
 from recsys.pipeline.steps.topics import load_mixtures
 from recsys.pipeline.steps.verticals import load_kinds
@@ -33,7 +33,10 @@ class Shop:
 
     def __init__(self, inputs: Mapping[str, Artefact], rooms: Mapping[str, Room]) -> None:
         self._inputs = inputs
-        self.catalog, self.kinds = load_catalog(inputs["catalog"]), load_kinds(inputs["verticals"])
+        self.catalog, self.kinds = (
+            load_descriptions(inputs["catalog"], "images", "variant_ids"),
+            load_kinds(inputs["verticals"]),
+        )
         self.baskets, self.visits = (load_gatherings(inputs["baskets"], name) for name in ("baskets", "visits"))
         self.groups = variant_groups(self.catalog.group_id)
         self.looks, self.colours = load_looks(inputs["visual_words"])

@@ -1,6 +1,7 @@
 """The catalogue's steps."""
 
 import hashlib
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from recsys.ingest.catalog import Reading
+    from recsys.ingest.product_rows import Offer
 
 _FILE = "catalog.parquet"
 
@@ -26,7 +28,20 @@ _FILE = "catalog.parquet"
 def load_catalog(artefact: Artefact, columns: list[str] | None = None) -> "pd.DataFrame":
     from recsys.parquet import read_frame
 
-    return read_frame(artefact.path / _FILE, columns=columns)
+    return read_frame(artefact.path / _FILE, columns)
+
+
+def load_descriptions(artefact: Artefact, *lists: str) -> "pd.DataFrame":
+    """All columns but those of lists, which would double its memory, unless they are named."""
+    from recsys.parquet import plain_columns
+
+    return load_catalog(artefact, [*plain_columns(artefact.path / _FILE), *lists])
+
+
+def load_offers(artefact: Artefact) -> Iterator[list["Offer"]]:
+    from recsys.parquet import read_batches
+
+    return (offers for batch in read_batches(artefact.path / _FILE, ["offers"]) for offers in batch[0].to_pylist())
 
 
 def load_product_counts(artefact: Artefact, name: str) -> "np.ndarray":

@@ -2,13 +2,12 @@
 
 from typing import Any
 
+import numpy as np
+
 from recsys.assortments.topics import VARIANTS
-from recsys.evaluation.assortments import (
-    catalogue_use,
-    topics_per_assortment,
-)
+from recsys.evaluation.assortments import catalogue_use, topics_per_assortment
 from recsys.pipeline.steps.jaccard import OWN_SETS
-from recsys.pipeline.steps.stored_sets import load_best_sets, load_sets
+from recsys.pipeline.steps.stored_sets import load_sets
 from recsys.pipeline.steps.topics import load_mixtures
 from recsys.pipeline.task import Outcome, Task
 from recsys.report.content import NOT_MEASURED
@@ -22,16 +21,13 @@ def evaluate(task: Task) -> Outcome:
     metrics: dict[str, Any] = dict.fromkeys(VARIANTS)
     described = []
     for variant in built:
-        sets = load_best_sets(task.inputs["sets"], variant)
-        every = load_sets(task.inputs["sets"], variant, ["owners", "seed", "members"])
-        products = len({owner for owners in every.owners for owner in owners.tolist()})
+        sets = load_sets(task.inputs["sets"], variant)
         baselines = dict(jaccard["means"].get(variant, {}))
         mean = baselines.pop(OWN_SETS, None)
-        histograms = {name: topics_per_assortment(own, sets.members) for name, own in mixtures.items()}
+        histograms = {name: topics_per_assortment(own, sets.members[sets.rank == 0]) for name, own in mixtures.items()}
         metrics[variant] = {
-            "assortments": len(every),
-            "catalogue_use": catalogue_use(every.seed, every.members, products),
-            "catalogue_use_of_best": catalogue_use(sets.seed, sets.members, products),
+            "assortments": len(sets.rank),
+            "catalogue_use": catalogue_use(sets.seed, sets.members, int(np.count_nonzero(sets.owners.sum(axis=0)))),
             "auc": task.inputs["bundle"].facts.get("auc"),
             "jaccard": mean,
             "baselines": baselines,

@@ -1,6 +1,6 @@
 """The part of publishing that both pipelines share: the store, the gate, availability and the report."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date
 from functools import cache
 
@@ -12,7 +12,7 @@ from recsys.errors import Refused
 from recsys.evaluation import gate
 from recsys.money import to_amount
 from recsys.pipeline.steps import report
-from recsys.pipeline.steps.catalog import keep_model_catalog
+from recsys.pipeline.steps.catalog import keep_model_catalog, load_offers
 from recsys.pipeline.table import PIPELINES
 from recsys.pipeline.task import Task
 from recsys.progress import log
@@ -27,19 +27,23 @@ _PAGES_SAMPLED = 1000
 
 
 class Release:
-    """One loaded version on its way to the pointer. `withheld` are the catalogue's hidden and blocked rows."""
+    """One loaded version on its way to the pointer. `withheld` are the catalogue's hidden and blocked rows.
+
+    Its listings may still name products that have `departed` from the catalogue.
+    """
 
     def __init__(
         self,
         task: Task,
         store: Store,
         version: Version,
-        catalog: pd.DataFrame,
+        ids: pd.Series,
         withheld: set[int],
+        departed: Sequence[str],
         events: Mapping[date, int],
     ) -> None:
         self._task, self._store, self._version = task, store, version
-        self._catalog, self._withheld, self._events = catalog, withheld, events
+        self._ids, self._withheld, self._departed, self._events = ids, withheld, departed, events
         self._pages = cache(self._sample_pages)
         self._judged_by: Version | None = None
         self._objections: list[str] = []
@@ -66,7 +70,7 @@ class Release:
         self._report(outcome)
 
     def _sample_pages(self, live_id: str | None) -> list[gate.Page]:
-        ids, pipeline = self._catalog.id, self._task.pipeline
+        ids, pipeline = self._ids, self._task.pipeline
         return [
             gate.Page(self._store.listing(pipeline, live_id, item_id) if live_id else None, new)
             for item_id in ids.sample(min(len(ids), _PAGES_SAMPLED), random_state=0)
@@ -86,20 +90,23 @@ class Release:
 
     def _update_availability(self) -> None:
         """It reaches both pipelines' live lists even when this version meets no gate, so it has one of its own."""
-        catalog, settings = self._catalog, self._task.config.gate
+        settings = self._task.config.gate
 
         def listed() -> Iterator[Stock]:
-            for row, item_id, stored in catalog[["id", "offers"]].itertuples():
+            for row, (item_id, stored) in enumerate(
+                zip(self._ids, load_offers(self._task.inputs["catalog"]), strict=True)
+            ):
                 offers = [Offer(tuple(own["ids"]), own["in_stock"], to_amount(own["price"])) for own in stored]
                 yield Stock(item_id, offers, offers, row in self._withheld)
 
         known = self._store.stocks()
-        stocks = stock.after_catalog(known, listed())
+        stocks = {item_id: Stock(item_id, [], [], True) for item_id in self._departed}
+        stocks |= stock.after_catalog(known, listed())
         objection = gate.too_much_sold_out(settings, *map(stock.count_available, (stocks, known)))
         if objection and settings.enabled:
             log(f"stock and prices are left as they were: {objection}")
             # New products need a row all the same, and a block holds in any case.
-            blocked = set(catalog.id[list(self._withheld)])
+            blocked = set(self._ids[list(self._withheld)])
             stocks |= {i: replace(own, is_withheld=own.is_withheld or i in blocked) for i, own in known.items()}
         self._store.write_stocks(stock.differing(stocks, known))
 

@@ -9,7 +9,7 @@ from recsys.evaluation.assortments import JACCARD_DAYS, assortment_jaccard, base
 from recsys.pipeline.event_days import count_clicks, days_before
 from recsys.pipeline.steps.baskets import load_gatherings
 from recsys.pipeline.steps.catalog import load_catalog
-from recsys.pipeline.steps.stored_sets import load_best_sets
+from recsys.pipeline.steps.stored_sets import load_sets
 from recsys.pipeline.steps.verticals import load_kinds, pieces
 from recsys.pipeline.task import Outcome, Task
 
@@ -19,16 +19,18 @@ _SETS_SAMPLED = 20_000
 
 def _sets_to_score(task: Task, variant: str) -> tuple[list[np.ndarray], dict[str, list[np.ndarray]]]:
     """The seeds of a sample of the best sets, and their members: as built, and by each baseline."""
-    sets = load_best_sets(task.inputs["sets"], variant)
-    sets = sets.sample(min(len(sets), _SETS_SAMPLED), random_state=0)
+    sets = load_sets(task.inputs["sets"], variant)
+    sampled = np.random.default_rng(0).permutation(np.flatnonzero(sets.rank == 0))[:_SETS_SAMPLED]
     catalog = load_catalog(task.inputs["catalog"], ["category", "available"])
     types = number_types(first_kinds(load_kinds(task.inputs["verticals"])), catalog.category)
     sales = load_gatherings(task.inputs["baskets"], "baskets").members.sum(axis=0)
-    seeds, members = sets.seed.tolist(), sets.members.tolist()
+    seeds, members = (np.split(own.indices, own.indptr[1:])[:-1] for own in (sets.seed[sampled], sets.members[sampled]))
     return seeds, {OWN_SETS: members, **baseline_sets(seeds, members, types, catalog.available.to_numpy(), sales)}
 
 
 def measure(task: Task) -> Outcome:
+    if task.earlier:  # nearly all sets are the same, and the gate asks for it only at a retraining
+        return Outcome(task.earlier.summary, task.earlier.facts)
     days = days_before(task.inputs["events"], task.date, min(JACCARD_DAYS, task.config.signals.history_days))
     logged = count_clicks(days)
     variants = {variant: _sets_to_score(task, variant) for variant in task.inputs["sets"].facts["variants"] if logged}
@@ -58,4 +60,6 @@ def measure(task: Task) -> Outcome:
         for variant, (seeds, methods) in variants.items()
     }
     summary = f"{np.sum(scored.jaccard > 0):,} of {len(scored):,} pairs were clicked together in {len(days)} days"
-    return Outcome(summary, {"clicks": logged, "means": means})
+    return Outcome(
+        summary, {"clicks": logged, "means": means, "can_be_patched": task.inputs["sets"].facts["can_be_patched"]}
+    )

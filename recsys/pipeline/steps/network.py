@@ -11,8 +11,8 @@ import pandas as pd
 from recsys.alternatives.sampling import Sampler, is_enough
 from recsys.alternatives.texts import ProductTexts, Vocabulary, text_hashes
 from recsys.pipeline.artefacts import Artefact
-from recsys.pipeline.steps.catalog import load_catalog
-from recsys.pipeline.steps.pairs import load_counts, load_graph
+from recsys.pipeline.steps.catalog import load_descriptions
+from recsys.pipeline.steps.pairs import load_graph, load_links
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import log
 
@@ -36,7 +36,7 @@ def load_thinned_vectors(artefact: Artefact) -> np.ndarray:
 
 
 def train(task: Task) -> Outcome:
-    return _train(task, load_catalog(task.inputs["model_catalog"]), held_out=False)
+    return _train(task, load_descriptions(task.inputs["model_catalog"]), held_out=False)
 
 
 def embed(task: Task) -> Outcome:
@@ -44,7 +44,7 @@ def embed(task: Task) -> Outcome:
     source = network.facts["source"]
     if source == NO_VECTORS:
         return Outcome("there is no network, so no product gets a vector", {"source": source})
-    vectors = _embed(task, load_catalog(task.inputs["catalog"]), source, network.path)
+    vectors = _embed(task, load_descriptions(task.inputs["catalog"]), source, network.path)
     summary = f"{vectors.any(axis=1).sum():,} of {len(vectors):,} products get a vector from the {source}"
     if not vectors.any(axis=1).all():
         summary += "; the others have no text, or no word that it knows"
@@ -54,7 +54,7 @@ def embed(task: Task) -> Outcome:
 def held_out(task: Task) -> Outcome:
     if not task.inputs["pairs"].facts["test"]["cases"]:
         return Outcome("no session of the last two weeks has two products, so there is nothing to test on")
-    catalog = load_catalog(task.inputs["model_catalog"])
+    catalog = load_descriptions(task.inputs["model_catalog"])
     outcome = _train(task, catalog, held_out=True)
     if outcome.facts["source"] == WORDS:
         _embed(task, catalog, outcome.facts["source"], task.output)
@@ -70,26 +70,30 @@ def _train(task: Task, catalog: pd.DataFrame, held_out: bool) -> Outcome:
 
 
 def _train_learned(task: Task, catalog: pd.DataFrame, held_out: bool) -> Outcome:
-    from recsys.alternatives.links import Links
-
-    links = Links.of(load_counts(task.inputs["pairs"], held_out), catalog)
+    links = load_links(task.inputs["pairs"], catalog, held_out)
     described = f"{links.evidence.nnz // 2:,} links between {np.count_nonzero(links.degrees):,} products"
     if not links.are_enough_to_learn:
         return Outcome(f"{described} are too few to train on", {"source": NO_VECTORS})
     pairs, categories = (found.nnz // 2 for found in (links.complements.products, links.complements.categories))
     log(f"{described}; {pairs:,} pairs of products and {categories:,} of categories are complements")
 
+    from recsys.alternatives.likeness import WORD_CANDIDATES, Words
+    from recsys.alternatives.memo import Memo
+
+    # Before TensorFlow starts its threads, since this forks. The steps that follow find it in the artefact.
+    look_alikes = Words(catalog, WORD_CANDIDATES, Memo(len(catalog), target=task.output)).nearest
+
     from recsys.alternatives import contrastive, network
 
     device = network.choose_device(task.config.compute.device)
     encoder, vocabulary, vectors, thinned, losses = contrastive.train(
-        catalog, links, task.config.alternatives, task.config.random_seed
+        catalog, links, look_alikes, task.config.alternatives, task.config.random_seed
     )
     np.save(task.output / _THINNED, thinned)
     _save(task, encoder, vocabulary, catalog, vectors)
     curve = [float(part.mean()) for part in np.array_split(np.array(losses), min(len(losses), _LOSSES_KEPT))]
     summary = f"{len(losses):,} steps on the {device}; the loss went from {curve[0]:.2f} to {curve[-1]:.2f}"
-    return Outcome(summary, {"source": NETWORK, "training_losses": curve})
+    return Outcome(summary, {"source": NETWORK, "training_losses": curve, "catalog": task.inputs["model_catalog"].id})
 
 
 def _train_paper(task: Task, catalog: pd.DataFrame, held_out: bool) -> Outcome:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import date, timedelta
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,12 @@ from recsys.parquet import read_frame
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.event_days import Day, count_clicks, count_events, days_before
 from recsys.pipeline.steps.catalog import load_catalog
-from recsys.pipeline.table import PAIRS
+from recsys.pipeline.steps.patching import is_large
+from recsys.pipeline.table import ADDED_PAIRS, PAIRS
 from recsys.pipeline.task import Outcome, Task
+
+if TYPE_CHECKING:
+    from recsys.alternatives.links import Links
 
 _KINDS = ["compared", "viewed", "switched", "bought"]
 _EVENTS_PER_STRIDE = 2_000_000
@@ -48,7 +52,13 @@ def load_counts(pairs: Artefact, held_out: bool) -> pd.DataFrame:
     counts["viewed"] *= counts.viewed >= pairs.facts["min_coviews"]
     is_stray, is_sampled = strays(counts, pairs.facts["min_coviews"], pairs.facts["stride"])
     counts["weight"] = np.where(is_stray, pairs.facts["stride"], 1).astype(np.int32)
-    return counts[counts[_KINDS].any(axis=1) & (~is_stray | is_sampled)]
+    return counts[counts[_KINDS].any(axis=1) & (~is_stray | is_sampled | (not held_out))]
+
+
+def load_links(pairs: Artefact, catalog: pd.DataFrame, held_out: bool = False) -> "Links":
+    from recsys.alternatives.links import Links
+
+    return Links.of(load_counts(pairs, held_out), catalog)
 
 
 def load_graph(pairs: Artefact, held_out: bool) -> sparse.csr_array:
@@ -64,6 +74,14 @@ def load_graph(pairs: Artefact, held_out: bool) -> sparse.csr_array:
 
 def _linked(pairs: pd.DataFrame) -> int:
     return len(np.union1d(pairs.a, pairs.b))
+
+
+def load_recent(pairs: Artefact) -> sparse.csr_array:
+    """The pairs that have met since the model date: of counts that were made anew, all of them."""
+    ends = read_frame(
+        pairs.path / ("recent.parquet" if "since" in pairs.facts else "pairs.parquet"), ["a", "b"]
+    ).astype(np.int32)
+    return pair_graph(ends.a.to_numpy(), ends.b.to_numpy(), np.ones(len(ends)), pairs.facts["products"])
 
 
 def load_cases(pairs: Artefact) -> pd.DataFrame:
@@ -100,9 +118,49 @@ def count(task: Task) -> Outcome:
 def count_recent(task: Task) -> Outcome:
     if task.config.alternatives.recipe == "paper":
         return Outcome("the paper's lists use no counts", id=task.inputs["pairs"].id)
+    if task.model_date < task.run_date and is_large(task, task.inputs["pairs"].facts["products"]):
+        return Outcome(
+            "the later days are added to the model date's counts", id=replace(task, step=ADDED_PAIRS).execute()
+        )
     inputs = {"model_catalog": task.inputs["catalog"], "events": task.inputs["events"]}
     counted = replace(task, step=PAIRS, model_date=task.run_date, inputs=inputs).execute()
     return Outcome("the lists use all events before the run's date", id=counted)
+
+
+def add_recent(task: Task) -> Outcome:
+    """A pair that met only once in the later days counts only if it is known already."""
+    ids, earlier = pd.Index(load_catalog(task.inputs["catalog"], ["id"]).id), task.inputs["pairs"]
+    moved = ids.get_indexer(load_catalog(task.inputs["model_catalog"], ["id"]).id)
+    counts = read_frame(earlier.path / "pairs.parquet", ["a", "b", *_KINDS]).astype(np.int32)
+    a, b = moved[counts.a], moved[counts.b]
+    counts = counts.assign(a=np.minimum(a, b).astype(np.int32), b=np.maximum(a, b).astype(np.int32))
+    counts, recent = counts[counts.a >= 0], _count_since_model_date(task)
+
+    def keys(pairs: pd.DataFrame) -> pd.Index:
+        return pd.Index(pairs.a.to_numpy(np.int64) * len(ids) + pairs.b.to_numpy())
+
+    place = keys(recent).get_indexer(keys(counts))
+    counts.loc[place >= 0, _KINDS] += recent[_KINDS].to_numpy()[place[place >= 0]]
+    is_known = np.bincount(place[place >= 0], minlength=len(recent)) > 0
+    is_stray = strays(recent, task.config.signals.min_coviews, 1)[0]
+    pd.concat([counts, recent[~is_known & ~is_stray]], ignore_index=True).to_parquet(task.output / "pairs.parquet")
+    met = recent.loc[is_known | ~is_stray, ["a", "b"]]
+    met.to_parquet(task.output / "recent.parquet", index=False)
+    facts = {**earlier.facts, "products": len(ids), "since": str(task.model_date)}
+    return Outcome(f"{len(met):,} pairs have met since {task.model_date}", facts)
+
+
+def _count_since_model_date(task: Task) -> pd.DataFrame:
+    days = days_before(task.inputs["events"], task.date, (task.date - task.model_date).days)
+    if not count_clicks(days):
+        return pd.DataFrame(columns=["a", "b", *_KINDS], dtype=np.int32)
+    from recsys.pipeline.steps.event_window import event_window
+    from recsys.signals.pairs import count_pairs
+    from recsys.signals.spark import to_pandas
+
+    with event_window(task, days, task.inputs["catalog"]) as events:
+        counts = count_pairs(events, task.config.signals.min_coviews, task.date, count_events(days).total())
+        return to_pandas(counts.select("a", "b", *_KINDS))
 
 
 def _with_spark(task: Task, days: list[Day], test_start: date, stride: int) -> tuple[Tables, str | None]:

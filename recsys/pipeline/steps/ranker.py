@@ -5,14 +5,15 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from recsys.pipeline.artefacts import Artefact
-from recsys.pipeline.steps.catalog import load_catalog
+from recsys.pipeline.steps.catalog import load_descriptions
 from recsys.pipeline.steps.content import load_content
 from recsys.pipeline.steps.network import NETWORK, load_thinned_vectors
-from recsys.pipeline.steps.pairs import load_counts
+from recsys.pipeline.steps.pairs import load_links
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import log
 
 if TYPE_CHECKING:
+    from recsys.alternatives.links import Links
     from recsys.alternatives.ranker import Ranker
 
 
@@ -25,7 +26,9 @@ def load_ranker(artefact: Artefact) -> "Ranker | None":
 def train(task: Task) -> Outcome:
     if task.config.alternatives.recipe == "paper":
         return Outcome("the paper's recipe ranks by cosine", {"is_trained": False})
-    ranker = learn(task, load_catalog(task.inputs["model_catalog"]), task.inputs["network"], held_out=False)
+    catalog, ranker = load_descriptions(task.inputs["model_catalog"]), None
+    if task.inputs["network"].facts["source"] == NETWORK:
+        ranker = learn(task, catalog, task.inputs["network"], load_links(task.inputs["pairs"], catalog))
     if ranker is None:
         summary = "there are too few events to learn from, so lists come from content, and from what links there are"
         return Outcome(summary, {"is_trained": False})
@@ -40,15 +43,11 @@ def train(task: Task) -> Outcome:
     return Outcome(summary, {"is_trained": True, "validation_losses": ranker.validation_losses})
 
 
-def learn(task: Task, catalog: pd.DataFrame, network: Artefact, held_out: bool) -> "Ranker | None":
-    if network.facts["source"] != NETWORK:
-        return None
+def learn(task: Task, catalog: pd.DataFrame, network: Artefact, links: "Links") -> "Ranker | None":
     from recsys.alternatives import candidates, ranker
-    from recsys.alternatives.links import Links
+    from recsys.alternatives.memo import Memo
 
-    links, seed = Links.of(load_counts(task.inputs["pairs"], held_out), catalog), task.config.random_seed
+    settings, seed, memo = task.config.alternatives.learned, task.config.random_seed, Memo(len(catalog), network.path)
     vectors = load_content(task.inputs["model_content"]) | {candidates.NETWORK: load_thinned_vectors(network)}
-    signals = candidates.signals(
-        catalog, vectors, links.thinned(seed)[0], engine=task.config.alternatives.learned.neighbors
-    )
-    return ranker.train(list(signals.values()), links, task.config.alternatives.learned.max_trees, seed)
+    signals = candidates.signals(catalog, vectors, links.thinned(seed)[0], engine=settings.neighbors, memo=memo)
+    return ranker.train(list(signals.values()), links, settings.max_trees, seed)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import chain
 from typing import NamedTuple
 
 import msgspec
@@ -19,21 +20,52 @@ from recsys.errors import BadInput
 from recsys.money import to_units
 from recsys.pipeline.steps.baskets import load_partners
 from recsys.pipeline.steps.catalog import load_product_counts
-from recsys.pipeline.steps.stored_sets import SetRow, write_sets
+from recsys.pipeline.steps.patching import begin_patch
+from recsys.pipeline.steps.stored_sets import (
+    SetRow,
+    Sets,
+    as_batches,
+    carried_over,
+    load_departed,
+    load_sets,
+    write_departed,
+    write_sets,
+)
 from recsys.pipeline.task import Outcome, Task
-from recsys.pipeline.workers import in_parallel
 from recsys.progress import Progress, log
+from recsys.workers import in_processes
 
 
 def assemble(task: Task) -> Outcome:
     variants = task.inputs["bundle"].facts["variants"]
-    built = []
+    built, departed = [], set[str]()
     for variant in variants:
         bundle = Bundle.load(task.inputs["bundle"].path / variant).without(task.config.rules.blocked)
         composer = Composer(bundle, optimiser_for(bundle.scorer, in_bulk=True))
-        rows = _rows(task, variant, composer, _seeds(task, variant, composer))
-        built.append(f"{write_sets(task.output, variant, rows):,} {variant}")
-    return Outcome(f"{' and '.join(built)} assortments", {"variants": variants})
+        seeds, carried = _seeds(task, variant, composer), iter(())
+        described = bundle.kinds.add_prefix("kind:").join(bundle.products[["id", "title"]])
+        can_be_patched = task.inputs["baskets"].facts["can_be_patched"]
+        if can_be_patched and (patch := begin_patch(task, described)) and variant in patch.earlier.facts["variants"]:
+            is_kept, is_served = _still_good(load_sets(patch.earlier, variant), patch.moved, bundle)
+            seeds = [seed for seed in seeds if not is_served[seed.products[0]]]
+            carried = carried_over(patch.earlier, variant, is_kept, patch.moved)
+            departed = {*patch.departed, *load_departed(patch.earlier)}.difference(bundle.ids)
+        batches = chain(as_batches(_rows(task, variant, composer, seeds)), carried)
+        built.append(f"{write_sets(task.output, variant, batches):,} {variant}")
+    write_departed(task.output, departed)
+    facts = {"variants": variants, "products": len(bundle.products), "can_be_patched": can_be_patched}
+    return Outcome(f"{' and '.join(built)} assortments", facts)
+
+
+def _still_good(earlier: Sets, moved: np.ndarray, bundle: Bundle) -> tuple[np.ndarray, np.ndarray]:
+    """Which sets to keep, and which of today's products those serve. Readers put spares in for a few lost pieces."""
+    is_lost = ~np.append(bundle.products.is_candidate, False)[moved]
+    seed = earlier.seed.indices
+    is_stale = is_lost.copy()
+    is_stale[seed[earlier.members @ is_lost > bundle.spares]] = True
+    is_served = np.zeros(len(bundle.products), bool)
+    is_served[moved[seed[~is_stale[seed]]]] = True
+    return ~is_stale[seed], is_served
 
 
 def _seeds(task: Task, variant: str, composer: Composer) -> list[Seed]:
@@ -79,7 +111,11 @@ def _in_groups(task: Task, composer: Composer, seeds: list[Seed]) -> Iterator[tu
     """With the number of seeds in each."""
     bundle, near = composer.bundle, None
     groups = np.array_split(np.arange(len(seeds)), 1 + len(seeds) // SEEDS_PER_GROUP)
-    if isinstance(bundle.scorer, Compatibility) and len(seeds) > WHOLE_CATALOGUE:
+    if (
+        isinstance(bundle.scorer, Compatibility)
+        and len(bundle.products) > WHOLE_CATALOGUE
+        and len(seeds) > SEEDS_PER_GROUP
+    ):
         near = Neighbourhoods(bundle, bundle.scorer)
         groups = near.groups(np.array([seed.products[0] for seed in seeds]))
 
@@ -90,7 +126,7 @@ def _in_groups(task: Task, composer: Composer, seeds: list[Seed]) -> Iterator[tu
         products = near.around([seed.products[0] for seed in own])
         return _build(task, Composer(near.part(products), optimiser_for(bundle.scorer, in_bulk=True)), own, products)
 
-    return zip(map(len, groups), in_parallel(build, len(groups)), strict=True)
+    return zip(map(len, groups), in_processes(build, len(groups)), strict=True)
 
 
 def _rows(task: Task, variant: str, composer: Composer, seeds: list[Seed]) -> Iterator[SetRow]:

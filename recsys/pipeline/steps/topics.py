@@ -9,15 +9,17 @@ from scipy import sparse
 from recsys.assortments import text_words
 from recsys.assortments.mallet import Mallet
 from recsys.assortments.mallet_jars import mallet_jars
-from recsys.assortments.topics import PRODUCTS_PER_BLOCK, TEXT, VARIANTS, VISUAL, TopicModel
+from recsys.assortments.topics import PRODUCTS_PER_BLOCK, TEXT, VARIANTS, VISUAL, TopicModel, lengths_of
 from recsys.errors import BadInput
 from recsys.pipeline.artefacts import Artefact
-from recsys.pipeline.steps.catalog import load_catalog
+from recsys.pipeline.steps.catalog import load_descriptions
 from recsys.pipeline.steps.photos import load_packed_words, load_sample_rows
 from recsys.pipeline.task import Outcome, Task
-from recsys.progress import blocks, log
+from recsys.progress import log
+from recsys.workers import by_blocks
 
 _VOCABULARY = "vocabulary.json"
+_PRODUCTS_PER_WORKER = 80 * PRODUCTS_PER_BLOCK
 
 
 def load_model(topics: Artefact, variant: str) -> TopicModel:
@@ -34,7 +36,9 @@ def load_mixtures(mixtures: Artefact, variant: str) -> tuple[np.ndarray, np.ndar
 
 
 def _unpack(packed: np.ndarray) -> sparse.csr_array:
-    return sparse.csr_array(np.unpackbits(packed, axis=1))
+    pictured = np.flatnonzero(packed.any(axis=1))
+    rows, words = np.unpackbits(packed[pictured], axis=1).nonzero()
+    return sparse.csr_array((np.ones(len(rows), np.uint8), (pictured[rows], words)), (len(packed), 8 * packed.shape[1]))
 
 
 def _train(task: Task, counts: dict[str, sparse.csr_array], variants: dict[str, list[str]]) -> dict[str, TopicModel]:
@@ -52,7 +56,7 @@ def _train(task: Task, counts: dict[str, sparse.csr_array], variants: dict[str, 
 
 def train(task: Task) -> Outcome:
     config, sample = task.config, task.inputs["sample"]
-    catalog: pd.DataFrame = load_catalog(task.inputs["model_catalog"])
+    catalog: pd.DataFrame = load_descriptions(task.inputs["model_catalog"])
     documents = text_words.documents(catalog.iloc[load_sample_rows(sample)])
     vocabulary = text_words.learn_vocabulary(documents)
     counts = {VISUAL: _unpack(load_packed_words(sample)), TEXT: text_words.count_words(documents, vocabulary)}
@@ -72,17 +76,30 @@ def train(task: Task) -> Outcome:
 
 
 def fold_in(task: Task) -> Outcome:
-    topics, catalog = task.inputs["topics"], load_catalog(task.inputs["catalog"])
+    topics, catalog = task.inputs["topics"], load_descriptions(task.inputs["catalog"])
     packed = load_packed_words(task.inputs["visual_words"])
-    text = text_words.count_words(text_words.documents(catalog), load_vocabulary(topics))
-    has_side = {VISUAL: packed.any(axis=1), TEXT: np.diff(text.indptr) > 0}
-    described = []
-    for variant in topics.facts["variants"]:
-        model = load_model(topics, variant)
-        mixtures = np.empty((len(catalog), model.topics), np.float32)
-        for rows in blocks(f"folding into {variant} topics", len(catalog), PRODUCTS_PER_BLOCK):
-            mixtures[rows] = model.fold_in({VISUAL: _unpack(packed[rows]), TEXT: text[rows]})
-        has_words = np.any([has_side[language] for language in model.word_shares], axis=0)
+    models, vocabulary = {name: load_model(topics, name) for name in topics.facts["variants"]}, load_vocabulary(topics)
+
+    def fold(rows: slice) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+        counts = {
+            VISUAL: _unpack(packed[rows]),
+            TEXT: text_words.count_words(text_words.documents(catalog[rows]), vocabulary),
+        }
+        parts = [
+            {language: own[start : start + PRODUCTS_PER_BLOCK] for language, own in counts.items()}
+            for start in range(0, rows.stop - rows.start, PRODUCTS_PER_BLOCK)
+        ]
+        return {
+            variant: (
+                np.vstack([*map(model.fold_in, parts)]),
+                lengths_of({side: counts[side] for side in model.word_shares}) > 0,
+            )
+            for variant, model in models.items()
+        }
+
+    folded, described = list(by_blocks("folding into topics", len(catalog), _PRODUCTS_PER_WORKER, fold)), []
+    for variant in models:
+        mixtures, has_words = map(np.concatenate, zip(*(block[variant] for block in folded), strict=True))
         np.save(task.output / f"{variant}.npy", mixtures)
         np.save(task.output / f"{variant}_has_words.npy", has_words)
         described.append(f"{has_words.sum():,} in {variant}")
