@@ -23,7 +23,7 @@ from recsys.report.thumbnails import Thumbnails
 from recsys.serving.records import Assortment, State, Version
 from recsys.serving.store import Store
 
-# All stock is read again this often at most, and for at most this share of the time.
+# Stock that has changed is read again this often at most, and for at most this share of the time.
 RESTOCK_SECONDS, RESTOCK_SHARE = 2.0, 0.05
 _ATTEMPTS = 4
 _PHOTO_SIDE, _PHOTOS_KEPT = 448, 2048
@@ -37,6 +37,7 @@ def load_bundle(config: Config, version: Version) -> Bundle:
 class _Stocked(NamedTuple):
     composer: Composer
     states: dict[str, State]
+    revision: str
     good_until: float
 
 
@@ -51,19 +52,23 @@ class Showroom:
         self._restocking = threading.Lock()
         self._stocked = self._restocked(None)
 
-    def _restocked(self, before: _Stocked | None) -> _Stocked:
-        started = time.monotonic()
+    def _restocked(self, before: _Stocked | None, is_outdated: bool = False) -> _Stocked:
+        started, revision = time.monotonic(), self._store.stock_revision()
+        if before and before.revision == revision and not is_outdated:
+            return before._replace(good_until=started + RESTOCK_SECONDS)
         states = self._store.states()
         composer = before.composer if before and before.states == states else Composer(self._bundle.today(states))
-        return _Stocked(composer, states, started + max(RESTOCK_SECONDS, (time.monotonic() - started) / RESTOCK_SHARE))
+        return _Stocked(
+            composer, states, revision, started + max(RESTOCK_SECONDS, (time.monotonic() - started) / RESTOCK_SHARE)
+        )
 
     def _current(self, outdated: _Stocked | None = None) -> _Stocked:
         """One caller reads the stock again. Others wait for it only if they know theirs to be `outdated`."""
         stocked = self._stocked
         if (outdated or time.monotonic() > stocked.good_until) and self._restocking.acquire(bool(outdated)):
             try:
-                if self._stocked is (outdated or stocked):
-                    self._stocked = self._restocked(self._stocked)
+                if self._stocked.states is (outdated or stocked).states:
+                    self._stocked = self._restocked(self._stocked, bool(outdated))
             finally:
                 self._restocking.release()
         return self._stocked
