@@ -37,6 +37,10 @@ PRODUCT_COLUMNS = [
 ]
 
 
+def load_crowding(folder: Path) -> np.ndarray:
+    return read_frame(folder / "products.parquet", ["crowding"]).crowding.to_numpy()
+
+
 @dataclass(frozen=True)
 class Bundle:
     """Row i of `products`, `kinds` and `appearances` is one product.

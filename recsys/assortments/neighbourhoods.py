@@ -17,6 +17,8 @@ from recsys.matrices import largest, top_products
 # Up to this many products, each seed weighs the whole catalogue.
 WHOLE_CATALOGUE = 200_000
 SEEDS_PER_GROUP, PRODUCTS_BY_FIT = 500, 16_000
+# A few seeds from all over the catalogue, such as a day's new ones, are alike only in smaller groups.
+_LEAST_GROUPS, _LEAST_SEEDS = 100, 50
 # Each kind of piece is represented at every price, and by its cheapest, so that budgets can be met as before.
 _PRICE_BANDS, _LEAST_PER_BAND = 6, 24
 # A seed's own matches by its words and partners. A word that more products hold is met among the others anyway.
@@ -41,7 +43,8 @@ class Neighbourhoods:
         """Positions among the `seeds`, which are products. Those of a group are close in the scorer's vectors."""
         vectors = np.hstack([self._scorer.vectors[seeds], np.full((len(seeds), 1), 1e-6, np.float32)])
         vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
-        centres = cells.centres_of(vectors, 1 + len(seeds) // SEEDS_PER_GROUP, np.random.default_rng(0))
+        count = 1 + max(len(seeds) // SEEDS_PER_GROUP, min(_LEAST_GROUPS, len(seeds) // _LEAST_SEEDS))
+        centres = cells.centres_of(vectors, count, np.random.default_rng(0))
         members = pd.Series(seeds).groupby(cells.exact(centres, vectors, 1)[0][:, 0]).indices.values()
         return [part for own in members for part in np.array_split(own, 1 + len(own) // (2 * SEEDS_PER_GROUP))]
 

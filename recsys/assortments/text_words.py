@@ -14,8 +14,12 @@ from recsys.text import words
 MAX_WORDS = 200
 
 
+def text_columns(catalog: pd.DataFrame) -> list[str]:
+    return ["title", "brand", *attribute_columns(catalog)]
+
+
 def documents(catalog: pd.DataFrame) -> list[list[str]]:
-    return [words(text)[:MAX_WORDS] for text in joined_text(catalog, ["title", "brand", *attribute_columns(catalog)])]
+    return [words(text)[:MAX_WORDS] for text in joined_text(catalog, text_columns(catalog))]
 
 
 def learn_vocabulary(documents: Sequence[list[str]]) -> list[str]:

@@ -116,7 +116,7 @@ def _fit(
 
 def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) -> Learned:
     """A fold's cases are scored from the other folds' behaviour. Otherwise each basket would predict itself."""
-    rng, products = np.random.default_rng(seed), len(traits.types)
+    rng, others = np.random.default_rng(seed), dict[str, Signal]()
     signals = traits.signals | company(baskets, visits, traits)
     ahead, evidence, cases = [np.empty((0, len(signals)))], [np.empty(0)], 0
     for fold in np.union1d(baskets.folds, visits.folds):
@@ -135,12 +135,19 @@ def learn(traits: Traits, baskets: Gatherings, visits: Gatherings, seed: int) ->
     # Where nothing predicts what shoppers did, the fit is only noise near 0.
     fitted += (prior - fitted) * np.exp(-max(auc - 0.5, 0) / TELLING_AUC)
 
+    others.clear()
     weights = {name: weight for name, weight in zip(signals, fitted.tolist(), strict=True) if abs(signals[name]).sum()}
+    return Learned(_scorer(signals, weights, rng), weights, cases, auc if cases >= FEW_CASES else None, losses)
+
+
+def weigh(
+    traits: Traits, baskets: Gatherings, visits: Gatherings, weights: Mapping[str, float], seed: int
+) -> Compatibility:
+    """With weights that were learned before."""
+    return _scorer(traits.signals | company(baskets, visits, traits), weights, np.random.default_rng(seed))
+
+
+def _scorer(signals: Mapping[str, Signal], weights: Mapping[str, float], rng: np.random.Generator) -> Compatibility:
+    products = signals[BOUGHT].shape[0]
     scorer = Compatibility.combine({name: signals[name] for name in weights}, weights, products)
-    return Learned(
-        scorer.standardised(rng.permutation(products)[:_SAMPLE]),
-        weights,
-        cases,
-        auc if cases >= FEW_CASES else None,
-        losses,
-    )
+    return scorer.standardised(rng.permutation(products)[:_SAMPLE])

@@ -263,6 +263,8 @@ _ASSORTMENTS = (
         "Folds every product into the topics, from whichever of photos and text it has.",
         "topics:fold_in",
         inputs=("catalog", "visual_words", "topics"),
+        settings=(_LARGE,),
+        patches=True,
     ),
     Step(
         "bundle",
@@ -271,6 +273,7 @@ _ASSORTMENTS = (
         version=2,
         inputs=("catalog", "verticals", "baskets", "visual_words", "mixtures"),
         settings=("random_seed", *(f"assortments.{key}" for key in ("recipe", "variants", "set_size", "spares"))),
+        patches=True,
     ),
     Step(
         "sets",

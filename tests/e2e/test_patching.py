@@ -39,7 +39,7 @@ def test_new_products_and_new_events_arrive_and_a_product_that_left_is_never_sho
     shop.write(catalogue(today) | day(4, "compare", "cane_bed", "glass_shelf"))
 
     log = run("assortments", 5)
-    assert log.count("1 products are new or changed") == 2
+    assert log.count("1 products are new or changed") == 4
     assert "are of products not in the catalogue" not in log  # which a step says when it reads events with Spark
     rooms = shop.export("assortments")
     assert {room["seed"][0] for room in rooms} == set(today)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from recsys.assortments import traits, weights
-from recsys.assortments.bundle import PRODUCT_COLUMNS, Bundle
+from recsys.assortments.bundle import PRODUCT_COLUMNS, Bundle, load_crowding
 from recsys.assortments.category_layouts import categories_bought_together
 from recsys.assortments.crowding import spread_out
 from recsys.assortments.distance import Distance, basket_covariance, to_points
@@ -21,6 +21,7 @@ from recsys.ingest.catalog import main_photo, variant_groups
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.baskets import load_gatherings
 from recsys.pipeline.steps.catalog import load_descriptions
+from recsys.pipeline.steps.patching import Patch, begin_patch
 from recsys.pipeline.steps.photos import load_looks
 from recsys.pipeline.steps.topics import load_mixtures
 from recsys.pipeline.steps.verticals import load_kinds
@@ -65,6 +66,9 @@ def pack(task: Task) -> Outcome:
     bought_with = categories_bought_together(shop.catalog.category, shop.baskets.members)
     appearances = traits.appearances(shop.looks, shop.colours, shop.types)
     words_held = style_words(shop.texts.names, shop.texts.attributes, shop.types)
+    can_be_patched = task.inputs["baskets"].facts["can_be_patched"]
+    patch = begin_patch(task, shop.catalog[["id"]]) if can_be_patched else None
+    patch = patch if patch and patch.earlier.facts["variants"] == variants else None
     for variant in variants:
         mixtures, has_words = shop.mixtures(variant)
         if settings.recipe == "paper":
@@ -72,14 +76,14 @@ def pack(task: Task) -> Outcome:
             # A product without words sits in the middle of all topics, and would seem to go with everything.
             can_be_shown = has_words
         else:
-            scorer, summary, facts = _compatibility(shop, variant, task.config.random_seed)
+            scorer, summary, facts = _compatibility(shop, variant, task.config.random_seed, patch)
             can_be_shown = has_words | (shop.catalog.title != "")
         products = shop.catalog.assign(
             photo=main_photo(shop.catalog),
             group=shop.groups,
             can_be_shown=can_be_shown,
             is_candidate=shop.catalog.available & can_be_shown,
-            crowding=0.0,
+            crowding=patch.carry(load_crowding(patch.earlier.path / variant), 0) if patch else 0.0,
         )
         mixtures *= has_words[:, None]
         styles = Styles.describe(mixtures, aligned_products(mixtures), words_held, appearances, scorer)
@@ -93,8 +97,8 @@ def pack(task: Task) -> Outcome:
             settings.spares,
         )
         bundle = Bundle(products[PRODUCT_COLUMNS], scorer, *parts)
-        (bundle if settings.recipe == "paper" else spread_out(bundle, shop.types)).save(task.output / variant)
-    return Outcome(summary, facts | {"variants": variants})
+        (bundle if settings.recipe == "paper" or patch else spread_out(bundle, shop.types)).save(task.output / variant)
+    return Outcome(summary, facts | {"variants": variants, "can_be_patched": can_be_patched})
 
 
 def _distance(shop: Shop, mixtures: np.ndarray, has_words: np.ndarray) -> tuple[Scorer, str, dict[str, Any]]:
@@ -105,7 +109,10 @@ def _distance(shop: Shop, mixtures: np.ndarray, has_words: np.ndarray) -> tuple[
     return Distance(to_points(mixtures, basket_covariance(mixtures, shop.baskets.members)), has_words), summary, {}
 
 
-def _compatibility(shop: Shop, variant: str, seed: int) -> tuple[Scorer, str, dict[str, Any]]:
+def _compatibility(shop: Shop, variant: str, seed: int, patch: Patch | None) -> tuple[Scorer, str, dict[str, Any]]:
+    if patch:
+        scorer = weights.weigh(shop.traits(variant), shop.baskets, shop.visits, patch.earlier.facts["weights"], seed)
+        return scorer, patch.earlier.summary, dict(patch.earlier.facts)
     learned = weights.learn(shop.traits(variant), shop.baskets, shop.visits, seed)
     log("weights: " + ", ".join(f"{name} {weight:.1f}" for name, weight in learned.weights.items()))
     summary = f"with only {learned.cases} pieces of baskets and visits to learn from, rooms come mostly from content"

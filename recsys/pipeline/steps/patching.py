@@ -26,6 +26,13 @@ class Patch(NamedTuple):
     new: np.ndarray
     departed: list[str]
 
+    def carry(self, values: np.ndarray, of_new: np.ndarray | float) -> np.ndarray:
+        """A value for each of today's products, from the earlier `values` and those `of_new` products."""
+        stayed = self.moved >= 0
+        today = np.empty((stayed.sum() + len(self.new), *values.shape[1:]), values.dtype)
+        today[self.moved[stayed]], today[self.new] = values[stayed], of_new
+        return today
+
 
 def is_large(task: Task, products: int) -> bool:
     return products > task.config.refresh.rebuild_up_to

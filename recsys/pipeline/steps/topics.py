@@ -9,10 +9,11 @@ from scipy import sparse
 from recsys.assortments import text_words
 from recsys.assortments.mallet import Mallet
 from recsys.assortments.mallet_jars import mallet_jars
-from recsys.assortments.topics import PRODUCTS_PER_BLOCK, TEXT, VARIANTS, VISUAL, TopicModel, lengths_of
+from recsys.assortments.topics import PRODUCTS_PER_BLOCK, TEXT, VARIANTS, VISUAL, TopicModel
 from recsys.errors import BadInput
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_descriptions
+from recsys.pipeline.steps.patching import begin_patch, is_large
 from recsys.pipeline.steps.photos import load_packed_words, load_sample_rows
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import log
@@ -77,30 +78,42 @@ def train(task: Task) -> Outcome:
 
 def fold_in(task: Task) -> Outcome:
     topics, catalog = task.inputs["topics"], load_descriptions(task.inputs["catalog"])
-    packed = load_packed_words(task.inputs["visual_words"])
-    models, vocabulary = {name: load_model(topics, name) for name in topics.facts["variants"]}, load_vocabulary(topics)
-
-    def fold(rows: slice) -> dict[str, tuple[np.ndarray, np.ndarray]]:
-        counts = {
-            VISUAL: _unpack(packed[rows]),
-            TEXT: text_words.count_words(text_words.documents(catalog[rows]), vocabulary),
-        }
-        parts = [
-            {language: own[start : start + PRODUCTS_PER_BLOCK] for language, own in counts.items()}
-            for start in range(0, rows.stop - rows.start, PRODUCTS_PER_BLOCK)
-        ]
-        return {
-            variant: (
-                np.vstack([*map(model.fold_in, parts)]),
-                lengths_of({side: counts[side] for side in model.word_shares}) > 0,
-            )
-            for variant, model in models.items()
-        }
-
-    folded, described = list(by_blocks("folding into topics", len(catalog), _PRODUCTS_PER_WORKER, fold)), []
-    for variant in models:
-        mixtures, has_words = map(np.concatenate, zip(*(block[variant] for block in folded), strict=True))
+    packed, patch = load_packed_words(task.inputs["visual_words"]), None
+    if can_be_patched := is_large(task, len(catalog)):
+        words = pd.util.hash_pandas_object(pd.DataFrame(packed.view(np.uint64)), index=False, categorize=False)
+        patch = begin_patch(task, catalog[["id", *text_words.text_columns(catalog)]].assign(images=words))
+    rows, described = patch.new if patch else slice(None), []
+    for variant, found in _fold(topics, catalog.iloc[rows], packed[rows]).items():
+        mixtures, has_words = map(patch.carry, load_mixtures(patch.earlier, variant), found) if patch else found
         np.save(task.output / f"{variant}.npy", mixtures)
         np.save(task.output / f"{variant}_has_words.npy", has_words)
         described.append(f"{has_words.sum():,} in {variant}")
-    return Outcome(f"of {len(catalog):,} products, {' and '.join(described)} topics", topics.facts)
+    summary = f"of {len(catalog):,} products, {' and '.join(described)} topics"
+    return Outcome(summary, {**topics.facts, "can_be_patched": can_be_patched})
+
+
+def _fold(topics: Artefact, catalog: pd.DataFrame, packed: np.ndarray) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """What `load_mixtures` gives, by variant."""
+    models, vocabulary = {name: load_model(topics, name) for name in topics.facts["variants"]}, load_vocabulary(topics)
+
+    def fold(rows: slice) -> tuple[slice, dict[str, np.ndarray], dict[str, np.ndarray]]:
+        counts = {
+            VISUAL: _unpack(packed[rows]),
+            TEXT: text_words.count_words(text_words.documents(catalog.iloc[rows]), vocabulary),
+        }
+        starts = range(0, rows.stop - rows.start, PRODUCTS_PER_BLOCK)
+        parts = [{side: own[start : start + PRODUCTS_PER_BLOCK] for side, own in counts.items()} for start in starts]
+        mixtures = {name: np.vstack([*map(model.fold_in, parts)]) for name, model in models.items()}
+        return rows, mixtures, {side: np.diff(own.indptr) > 0 for side, own in counts.items()}
+
+    found = {
+        name: (np.empty((len(catalog), model.topics), np.float32), np.empty(len(catalog), bool))
+        for name, model in models.items()
+    }
+    for rows, mixtures, has_side in by_blocks("folding into topics", len(catalog), _PRODUCTS_PER_WORKER, fold):
+        for name, (all_mixtures, has_words) in found.items():
+            all_mixtures[rows], has_words[rows] = (
+                mixtures[name],
+                np.any([has_side[side] for side in models[name].word_shares], axis=0),
+            )
+    return found
