@@ -45,7 +45,7 @@ def baseline_sets(
     def filled(seed: np.ndarray, pieces: np.ndarray, at_random: bool) -> np.ndarray:
         chosen = seed.tolist()
         for kind in types[pieces[len(seed) :]].tolist():
-            pool = of_type[kind]
+            pool = of_type.get(kind, seed)  # a set of an earlier day may hold a type that is sold out
             start = int(rng.integers(len(pool))) if at_random else 0
             following = (int(pool[(start + step) % len(pool)]) for step in range(len(pool)))
             chosen += islice((product for product in following if product not in chosen), 1)

@@ -1,5 +1,8 @@
 """A large shop's days between retrainings. Here eighteen products count as large."""
 
+import json
+
+from recsys.parquet import read_frame
 from tests.shops import Shop
 
 KINDS, WOODS = ("desk", "bed", "shelf"), ("oak", "steel", "pine", "teak", "glass", "cane")
@@ -8,6 +11,7 @@ CONFIG = """
 catalog.path = "products.csv"
 events.path = "events"
 refresh.rebuild_up_to = 12
+assortments = {spares = 1, keep = 1}
 topics = {count = 4, sweeps = 50}
 """
 HEADER = "timestamp,user_id,item_id,event\n"
@@ -55,6 +59,18 @@ def test_new_products_and_new_events_arrive_and_a_product_that_left_is_never_sho
     assert alternatives("cane_bed")["glass_shelf"] == "compared by a shopper"
     assert "teak_bed" not in str(shop.export("alternatives"))
 
+    # With a piece gone each day, the second loss is more than one spare can make up for.
+    def first_room(date):
+        sets = shop.run("step", "assortments", "sets", "--date", f"2024-03-0{date}", "--model-date", "2024-03-04")
+        stored = read_frame(shop.folder / ".recsys/artefacts/shop" / sets.stdout.strip() / "multimodal.parquet")
+        return next(room["items"] for room in map(json.loads, stored.assortment) if room["seed"] == ["pine_desk"])
+
+    pieces = first_room(5)
+    for date, piece in ((6, pieces[1]), (7, pieces[2])):
+        del today[piece]
+        shop.write(catalogue(today))
+        assert (first_room(date) == pieces) == (date == 6)
+
     shop.write(catalogue({key: f"solid {row}" for key, row in today.items()}))
-    later = shop.run("step", "assortments", "sets", "--date", "2024-03-06", "--model-date", "2024-03-04").stderr
-    assert "18 products are new or changed, so all is built again" in later
+    later = shop.run("step", "assortments", "sets", "--date", "2024-03-08", "--model-date", "2024-03-04").stderr
+    assert "16 products are new or changed, so all is built again" in later

@@ -57,7 +57,10 @@ def collect(task: Task) -> Outcome:
         for name in _GATHERINGS:
             members, folds = load_gatherings(patch.earlier, name)
             _save_gatherings(task, name, Gatherings(renumber_columns(members, patch.moved, len(catalog)), folds))
-        return Outcome(patch.earlier.summary, {**patch.earlier.facts, "products": len(catalog)})
+        # Each day starts from the last whole count, so that a product which is missing for a day loses nothing.
+        return Outcome(
+            patch.earlier.summary, {**patch.earlier.facts, "products": len(catalog), "can_be_patched": False}
+        )
     days = days_before(task.inputs["events"], task.date, task.config.signals.history_days)
     tables = {name: pd.DataFrame(columns=columns) for name, columns in _COLUMNS.items()}
     counts = {"matched_events": 0, "all_baskets": 0}
@@ -78,7 +81,16 @@ def collect(task: Task) -> Outcome:
     elif task.config.rooms:
         paired = tables["partners"]["product"].nunique()
         summary += f"; clicks or purchases suggest a seed partner for {paired:,} products"
-    return Outcome(summary, {"products": len(catalog), "events": logged, "can_be_patched": can_be_patched, **counts})
+    return Outcome(
+        summary,
+        {
+            "products": len(catalog),
+            "events": logged,
+            "is_large": can_be_patched,
+            "can_be_patched": can_be_patched,
+            **counts,
+        },
+    )
 
 
 def _with_spark(task: Task, days: list[Day], catalog: pd.DataFrame) -> tuple[dict[str, pd.DataFrame], dict[str, int]]:

@@ -66,8 +66,8 @@ def pack(task: Task) -> Outcome:
     bought_with = categories_bought_together(shop.catalog.category, shop.baskets.members)
     appearances = traits.appearances(shop.looks, shop.colours, shop.types)
     words_held = style_words(shop.texts.names, shop.texts.attributes, shop.types)
-    can_be_patched = task.inputs["baskets"].facts["can_be_patched"]
-    patch = begin_patch(task, shop.catalog[["id"]]) if can_be_patched else None
+    is_large = task.inputs["baskets"].facts["is_large"]
+    patch = begin_patch(task, shop.catalog[["id"]]) if is_large else None
     patch = patch if patch and patch.earlier.facts["variants"] == variants else None
     for variant in variants:
         mixtures, has_words = shop.mixtures(variant)
@@ -98,7 +98,7 @@ def pack(task: Task) -> Outcome:
         )
         bundle = Bundle(products[PRODUCT_COLUMNS], scorer, *parts)
         (bundle if settings.recipe == "paper" or patch else spread_out(bundle, shop.types)).save(task.output / variant)
-    return Outcome(summary, facts | {"variants": variants, "can_be_patched": can_be_patched})
+    return Outcome(summary, facts | {"variants": variants, "can_be_patched": is_large and not patch})
 
 
 def _distance(shop: Shop, mixtures: np.ndarray, has_words: np.ndarray) -> tuple[Scorer, str, dict[str, Any]]:
@@ -112,7 +112,7 @@ def _distance(shop: Shop, mixtures: np.ndarray, has_words: np.ndarray) -> tuple[
 def _compatibility(shop: Shop, variant: str, seed: int, patch: Patch | None) -> tuple[Scorer, str, dict[str, Any]]:
     if patch:
         scorer = weights.weigh(shop.traits(variant), shop.baskets, shop.visits, patch.earlier.facts["weights"], seed)
-        return scorer, patch.earlier.summary, dict(patch.earlier.facts)
+        return scorer, patch.earlier.summary, {**patch.earlier.facts, "weights_of": patch.earlier.id}
     learned = weights.learn(shop.traits(variant), shop.baskets, shop.visits, seed)
     log("weights: " + ", ".join(f"{name} {weight:.1f}" for name, weight in learned.weights.items()))
     summary = f"with only {learned.cases} pieces of baskets and visits to learn from, rooms come mostly from content"

@@ -29,8 +29,9 @@ def _sets_to_score(task: Task, variant: str) -> tuple[list[np.ndarray], dict[str
 
 
 def measure(task: Task) -> Outcome:
-    if task.earlier:  # nearly all sets are the same, and the gate asks for it only at a retraining
-        return Outcome(task.earlier.summary, task.earlier.facts)
+    # Nearly all sets are then the same, and the gate asks for it only at a retraining.
+    if task.earlier and task.inputs["sets"].facts["is_patched"]:
+        return Outcome(task.earlier.summary, {**task.earlier.facts, "can_be_patched": False})
     days = days_before(task.inputs["events"], task.date, min(JACCARD_DAYS, task.config.signals.history_days))
     logged = count_clicks(days)
     variants = {variant: _sets_to_score(task, variant) for variant in task.inputs["sets"].facts["variants"] if logged}

@@ -37,15 +37,19 @@ from recsys.workers import in_processes
 
 
 def assemble(task: Task) -> Outcome:
-    variants = task.inputs["bundle"].facts["variants"]
-    built, departed = [], set[str]()
-    for variant in variants:
+    facts, is_large = task.inputs["bundle"].facts, task.inputs["baskets"].facts["is_large"]
+    weights_of, built, departed = facts.get("weights_of", task.inputs["bundle"].id), [], set[str]()
+    for variant in facts["variants"]:
         bundle = Bundle.load(task.inputs["bundle"].path / variant).without(task.config.rules.blocked)
         composer = Composer(bundle, optimiser_for(bundle.scorer, in_bulk=True))
         seeds, carried = _seeds(task, variant, composer), iter(())
-        described = bundle.kinds.add_prefix("kind:").join(bundle.products[["id", "title"]])
-        can_be_patched = task.inputs["baskets"].facts["can_be_patched"]
-        if can_be_patched and (patch := begin_patch(task, described)) and variant in patch.earlier.facts["variants"]:
+        patch = (
+            begin_patch(task, bundle.kinds.add_prefix("kind:").join(bundle.products[["id", "title"]]))
+            if is_large
+            else None
+        )
+        patch = patch if patch and patch.earlier.facts["weights_of"] == weights_of else None
+        if patch:
             is_kept, is_served = _still_good(load_sets(patch.earlier, variant), patch.moved, bundle)
             seeds = [seed for seed in seeds if not is_served[seed.products[0]]]
             carried = carried_over(patch.earlier, variant, is_kept, patch.moved)
@@ -53,8 +57,11 @@ def assemble(task: Task) -> Outcome:
         batches = chain(as_batches(_rows(task, variant, composer, seeds)), carried)
         built.append(f"{write_sets(task.output, variant, batches):,} {variant}")
     write_departed(task.output, departed)
-    facts = {"variants": variants, "products": len(bundle.products), "can_be_patched": can_be_patched}
-    return Outcome(f"{' and '.join(built)} assortments", facts)
+    patching = {"can_be_patched": is_large, "is_patched": bool(patch), "weights_of": weights_of}
+    return Outcome(
+        f"{' and '.join(built)} assortments",
+        {"variants": facts["variants"], "products": len(bundle.products), **patching},
+    )
 
 
 def _still_good(earlier: Sets, moved: np.ndarray, bundle: Bundle) -> tuple[np.ndarray, np.ndarray]:
@@ -62,7 +69,7 @@ def _still_good(earlier: Sets, moved: np.ndarray, bundle: Bundle) -> tuple[np.nd
     is_lost = ~np.append(bundle.products.is_candidate, False)[moved]
     seed = earlier.seed.indices
     is_stale = is_lost.copy()
-    is_stale[seed[earlier.members @ is_lost > bundle.spares]] = True
+    is_stale[seed[earlier.members @ is_lost + earlier.dropped > bundle.spares]] = True
     is_served = np.zeros(len(bundle.products), bool)
     is_served[moved[seed[~is_stale[seed]]]] = True
     return ~is_stale[seed], is_served

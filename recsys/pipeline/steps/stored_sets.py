@@ -20,18 +20,29 @@ _ROWS_PER_GROUP = 10_000
 _DEPARTED, _LISTS = "departed.json", ("owners", "seed", "members")
 _PRODUCTS = pa.list_(pa.int32())
 _SCHEMA = pa.schema(
-    {"owners": _PRODUCTS, "seed": _PRODUCTS, "members": _PRODUCTS, "rank": pa.int32(), "assortment": pa.large_binary()}
+    {
+        "owners": _PRODUCTS,
+        "seed": _PRODUCTS,
+        "members": _PRODUCTS,
+        "rank": pa.int32(),
+        "assortment": pa.large_binary(),
+        "dropped": pa.int32(),
+    }
 )
 
 
 class SetRow(NamedTuple):
-    """Products are catalogue rows, and the `assortment` is JSON. A seed's best set has `rank` 0."""
+    """Products are catalogue rows, and the `assortment` is JSON. A seed's best set has `rank` 0.
+
+    In a set of an earlier day, so many pieces were `dropped` from `members`, since they have changed or gone.
+    """
 
     owners: list[int]
     seed: list[int]
     members: list[int]
     rank: int
     assortment: bytes
+    dropped: int = 0
 
 
 class Sets(NamedTuple):
@@ -41,6 +52,7 @@ class Sets(NamedTuple):
     seed: sparse.csr_array
     members: sparse.csr_array
     rank: np.ndarray
+    dropped: np.ndarray
 
 
 def as_batches(rows: Iterator[SetRow]) -> Iterator[pa.RecordBatch]:
@@ -67,7 +79,7 @@ def _as_matrix(lists: pa.Array, products: int) -> sparse.csr_array:
 def load_sets(sets: Artefact, variant: str) -> Sets:
     table = read_table(sets.path / f"{variant}.parquet", list(Sets._fields))
     owners, seed, members = (_as_matrix(table[name].combine_chunks(), sets.facts["products"]) for name in _LISTS)
-    return Sets(owners, seed, members, table["rank"].to_numpy())
+    return Sets(owners, seed, members, table["rank"].to_numpy(), table["dropped"].to_numpy())
 
 
 def carried_over(sets: Artefact, variant: str, is_kept: np.ndarray, moved: np.ndarray) -> Iterator[pa.RecordBatch]:
@@ -77,7 +89,9 @@ def carried_over(sets: Artefact, variant: str, is_kept: np.ndarray, moved: np.nd
         batch, start = batch.filter(is_kept[start : start + len(batch)]), start + len(batch)
         lists = (renumber_columns(_as_matrix(batch[name], len(moved)), moved, moved.max() + 1) for name in _LISTS)
         renumbered = [pa.ListArray.from_arrays(own.indptr, own.indices, _PRODUCTS) for own in lists]
-        yield pa.record_batch([*renumbered, batch["rank"], batch["assortment"]], schema=_SCHEMA)
+        before, after = (own.value_lengths().to_numpy() for own in (batch["members"], renumbered[-1]))
+        dropped = batch["dropped"].to_numpy() + before - after
+        yield pa.record_batch([*renumbered, batch["rank"], batch["assortment"], dropped], schema=_SCHEMA)
 
 
 def pages_of(sets: Artefact, variant: str, products: int) -> Iterator[tuple[int, bytes]]:
