@@ -4,7 +4,7 @@ BIN := .venv/bin
 export UV_SYSTEM_CERTS ?= 1
 UV := $(BIN)/uv
 
-.PHONY: install demo test bench lint lock services stop-services
+.PHONY: install demo test bench lint docs lock services stop-services
 
 install: .venv/installed
 	sh scripts/install-java.sh
@@ -34,6 +34,9 @@ lint: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: install
+	$(BIN)/python -m scripts.document_settings
 
 lock: | $(UV)
 	$(UV) pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \

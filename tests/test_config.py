@@ -1,12 +1,9 @@
-import re
-from pathlib import Path
 
 import pytest
-from pydantic import BaseModel
 
 from recsys.config.load import ConfigFile
-from recsys.config.settings import Config
 from recsys.errors import BadInput
+from scripts.document_settings import MANUAL, updated_manual
 
 CATALOG = '[catalog]\npath = "products.csv"\n'
 
@@ -78,14 +75,6 @@ def test_mistakes_are_named(tmp_path, text, message):
         load(tmp_path, text)
 
 
-def test_the_manual_lists_exactly_the_settings_that_exist():
-    def keys(model, prefix=""):
-        for name, field in model.model_fields.items():
-            if isinstance(field.annotation, type) and issubclass(field.annotation, BaseModel):
-                yield from keys(field.annotation, f"{prefix}{name}.")
-            elif name not in ("events", "rooms", "experiments"):
-                yield prefix + name
-
-    manual = (Path(__file__).parents[1] / "docs/configuration.md").read_text().partition("## Rooms")[0]
-    listed = {key for key in re.findall(r"^\| `([\w.]+)`", manual, re.MULTILINE) if not key.startswith("events.")}
-    assert listed == set(keys(Config))
+def test_the_manual_is_what_make_docs_writes_and_explains_every_setting():
+    assert MANUAL.read_text() == updated_manual()
+    assert "| `alternatives.keep` | integer | `40` | The longest list, up to 1,000. |" in updated_manual()

@@ -71,15 +71,28 @@ class Catalog(Section):
     """Without a `path`, the catalogue is derived from the events."""
 
     path: str = ""
+    """A file, folder or glob, local or on [`hdfs://`](cluster.md), or an HTTP(S) address. `{date}` picks the latest
+    snapshot on or before the run's date; in an address it is the run's date. Without it, the catalogue is
+    [derived](formats.md#no-catalogue)."""
     format: str = CANONICAL_FORMAT
+    """[Whose export](formats.md#catalogues) it is: `canonical`, `google`, `shopify`, `woocommerce` or `magento`."""
     file_type: Literal["csv", "xml", "jsonl", "parquet"] | None = None
+    """`csv` is any delimited text. By default it follows from the name."""
     columns: dict[Role, Patterns] = {}
+    """The shop's column, or columns, for each role, over the format's. `[]` leaves a role out."""
     attributes: dict[str, Patterns] | None = None
+    """Each attribute's column, in place of the format's. A canonical table's are all its other columns."""
     variants: Literal["fold", "separate", "ignore"] | None = None
+    """`separate` keeps each as a product, and its group for rooms and rules; `ignore` drops the groups. By default they
+    fold, unless groups look unrelated. Shopify's always fold."""
     exclude: tuple[str, ...] = ()
+    """Ids that are no products, such as postage. A variant's stands for its product."""
     decimal_mark: Literal[".", ","] | None = None
+    """Needed only if the prices do not settle it."""
     day_first: bool | None = None
+    """As `events.day_first`, for sales."""
     photo_folder: SharedPath | None = None
+    """Where relative paths of photos start, local or on `hdfs://`. By default the catalogue's folder."""
 
     @model_validator(mode="after")
     def _has_a_known_format(self) -> Self:

@@ -21,13 +21,24 @@ def _dotted(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]
 
 class Compute(Section):
     device: Literal["auto", "cpu", "cuda"] = "auto"
+    """`auto` takes a GPU if there is one."""
     python: dict[str, LocalPath] = {}
+    """An interpreter by step, such as `{network = "/opt/tf/bin/python"}`. It needs `recsys` installed. TensorFlow and
+    PyTorch want different CUDA versions."""
+    checkpoint_seconds: float = Field(60, ge=0)
+    """How often a network in training is saved, for a step that is killed to go on from."""
     gpu_locks: LocalPath | None = None
+    """Where steps lock their GPUs. Containers on one host must share it. By default the temporary folder."""
     mallet_jars: LocalPath | None = None
+    """The folder of Mallet's jars. Missing ones are fetched into it. By default in the Python environment."""
     mallet_memory: str = Field("2g", pattern=r"^\d+[mg]$")
+    """The heap of each of the two Mallet processes."""
     spark_master: str = "local[*]"
+    """Or `"local[4]"` for four cores, `"spark://host:7077"`, `"yarn"` or `"k8s://..."`."""
     spark_memory: str = Field("4g", pattern=r"^\d+[mg]$")
+    """The Spark driver's heap."""
     spark_settings: dict[str, str] = {}
+    """[Spark's own settings](cluster.md#spark), such as `"spark.executor.memory" = "8g"`."""
 
     @field_validator("spark_master")
     @classmethod

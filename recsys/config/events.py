@@ -54,13 +54,23 @@ class EventSource(Section):
     own_columns: ClassVar[dict[Role, Patterns]] = {}
 
     path: str = Field(min_length=1)
+    """A file, folder or glob, local or on `hdfs://`. `{date}` stands for the day of a
+    [partition](data.md#partitions)."""
     format: str = CANONICAL_FORMAT
+    """[Whose log](formats.md#events) it is: `canonical`, `ga4` or `personalize`."""
     file_type: Literal["csv", "jsonl", "parquet"] | None = None
+    """By default it follows from the name."""
     header: tuple[str, ...] = ()
+    """The names of all columns, for delimited text with no header."""
     columns: dict[Role, Patterns] = {}
+    """The shop's column, or columns, for each role, over the format's."""
     names: dict[str, Meaning] = {}
+    """What the shop's names of events mean: `view`, `compare`, `cart`, `purchase`, `return` or `ignore`. `"*"` stands
+    for any other."""
     event: EventName | None = None
+    """The event of rows that name none, such as `"purchase"` for an order export."""
     day_first: bool | None = None
+    """Whether `01/02/2024` is in February. Needed only if no date settles it."""
 
     @model_validator(mode="after")
     def _has_a_known_format(self) -> Self:

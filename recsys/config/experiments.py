@@ -29,11 +29,18 @@ class Experiment(Section):
     """The `arm` is built with the pipeline's settings and these `settings` over them. Other visitors get "main"."""
 
     arm: Name
+    """The name of the second arm of an [A/B test](experiments.md). The other is `main`. A new name draws new groups."""
     share: float = Field(0.5, gt=0, lt=1)
+    """Of the visitors."""
     settings: dict[str, Any] = {}
+    """Any of `[alternatives]` or `[assortments]`. With none, it is an A/A test. Another recipe does not inherit
+    `min_score`."""
     enabled: bool = True
+    """The log can still be read when it is false."""
     log: Annotated[tuple[LogSource, ...], one_or_several] = ()
+    """The site's log: one source, or a list of them, with the keys of `events`."""
     max_daily_impressions: PositiveInt = 2000
+    """A visitor with more on one day is a bot."""
 
     @field_validator("arm")
     @classmethod
