@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -10,6 +9,7 @@ from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
+from recsys.processes import end_with_parent
 from recsys.progress import Progress
 
 T = TypeVar("T")
@@ -18,14 +18,9 @@ _work: list[Callable[[int], Any]] = []
 
 
 def _start_worker(work: Callable[[int], Any]) -> None:
-    def end_with_parent() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(1)
-
     _work.append(work)
     threadpool_limits(1)
-    threading.Thread(target=end_with_parent, daemon=True).start()
+    end_with_parent()
 
 
 def _call(number: int) -> Any:

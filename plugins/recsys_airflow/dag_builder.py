@@ -51,7 +51,7 @@ def refresh_dag(pipeline: str, path: str, config: Config, doc: str | None) -> DA
         "pool": config.airflow.gpu_pool,
         "weight_rule": "recsys_airflow.priority.BackfillsLast",
     }
-    # Only a timetable with data intervals can be backfilled.
+    # A run's date is the end of its data interval, which a plain cron string would not give.
     with _dag(
         config, pipeline, doc, schedule=CronDataIntervalTimetable(config.airflow.schedule, "UTC"), params=params
     ) as dag:

@@ -12,6 +12,7 @@ from keras import layers, ops
 from scipy import sparse
 
 from recsys.alternatives.batches import Batches
+from recsys.alternatives.checkpoints import Checkpoints, unpack
 from recsys.alternatives.links import Links
 from recsys.alternatives.network import embed
 from recsys.alternatives.packed import PooledBiLSTM
@@ -87,12 +88,22 @@ class FusedAdam(keras.optimizers.Adam):  # type: ignore[misc]
 class Trainer:
     """A loop of its own, since training goes on with other batches after a pause."""
 
-    def __init__(self, encoder: keras.Model, learning_rate: float, steps: int) -> None:
+    def __init__(
+        self, encoder: keras.Model, learning_rate: float, steps: int, checkpoints: Checkpoints | None = None
+    ) -> None:
         self._encoder, self._optimiser = encoder, FusedAdam(schedule(learning_rate, steps))
         self._optimiser.build(encoder.trainable_variables)
         texts = [tf.TensorSpec((None, None), tf.int32)] * len(encoder.inputs)
         self._step = tf.function(self._learn, input_signature=[texts, tf.TensorSpec((None, None))], autograph=False)
-        self.losses: list[float] = []
+        self._checkpoints, self._variables = (
+            checkpoints or Checkpoints(),
+            [*encoder.variables, *self._optimiser.variables],
+        )
+        state = self._checkpoints.restore(self._variables)
+        self.losses: list[float] = [loss for own in unpack(state, "losses") for loss in own.tolist()]
+        # The encoder's weights at the pause.
+        self.paused = unpack(state, "paused")
+        self._steps_met = 0
 
     def _learn(self, texts: list[Any], are_linked: Any) -> Any:
         with tf.GradientTape() as tape:
@@ -105,13 +116,22 @@ class Trainer:
             coming = ahead.submit(next, drawn)
             for _ in track(what, range(steps)):
                 (texts, are_linked), coming = coming.result(), ahead.submit(next, drawn)
+                self._steps_met += 1
+                if self._steps_met <= len(self.losses):  # drawn all the same, so that the later batches do not change
+                    continue
                 self.losses.append(float(self._step(list(texts), are_linked)))
                 if not np.isfinite(self.losses[-1]):
                     raise Failure("the network's loss is not a number. Lower alternatives.learned.learning_rate.")
+                self._checkpoints.offer(len(self.losses), self._variables, losses=[self.losses], paused=self.paused)
 
 
 def train(
-    catalog: pd.DataFrame, links: Links, look_alikes: sparse.csr_array, all_settings: Alternatives, seed: int
+    catalog: pd.DataFrame,
+    links: Links,
+    look_alikes: sparse.csr_array,
+    all_settings: Alternatives,
+    seed: int,
+    checkpoints: Checkpoints | None = None,
 ) -> Training:
     """Most steps see only `links.thinned(seed)`, and the last ones see every link. `look_alikes` have like words."""
     settings, texts = all_settings.learned, ProductTexts.of(catalog, with_facts=True)
@@ -122,12 +142,16 @@ def train(
     encoder = build_encoder(len(vocabulary), settings.dimensions, all_settings.network.lstm_units, seed)
     rng = np.random.default_rng(seed)
     steps = min(settings.max_steps, max(MIN_STEPS, round(settings.passes * np.sum(links.degrees > 0) / settings.batch)))
-    trainer = Trainer(encoder, settings.learning_rate, steps)
+    trainer = Trainer(encoder, settings.learning_rate, steps, checkpoints)
 
     def run(what: str, graph: sparse.csr_array, count: int) -> None:
         trainer.run(what, examples(Batches(graph, look_alikes, settings.batch), encoded, rng), count)
 
     run("training steps", links.thinned(seed)[0].evidence, steps - int(FINISH * steps))
-    thinned_vectors = embed(encoder, encoded)
+    trainer.paused = trainer.paused or encoder.get_weights()
     run("finishing steps", links.evidence, int(FINISH * steps))
+    finished = encoder.get_weights()
+    encoder.set_weights(trainer.paused)
+    thinned_vectors = embed(encoder, encoded)
+    encoder.set_weights(finished)
     return Training(encoder, vocabulary, embed(encoder, encoded), thinned_vectors, trainer.losses)

@@ -1,6 +1,7 @@
 """The Siamese BiLSTM of Guo et al., section 3, in Keras."""
 
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 import tensorflow as tf
 from keras import layers, ops
 
+from recsys.alternatives.checkpoints import Checkpoints, unpack
 from recsys.alternatives.packed import PooledBiLSTM
 from recsys.alternatives.sampling import NEGATIVES, Sampler
 from recsys.alternatives.texts import has_known_word
@@ -23,6 +25,7 @@ from recsys.progress import Progress
 VALIDATION_SHARE = 0.1
 MIN_VALIDATION_DRAWS, MAX_VALIDATION_ANCHORS = 256, 2000
 EMBEDDING_BATCH = 512
+_LEAST_GAIN = 1e-4
 
 
 @dataclass(frozen=True)
@@ -71,7 +74,12 @@ def _siamese(encoder: keras.Model, texts: tuple[np.ndarray, np.ndarray]) -> kera
 
 
 def train(
-    texts: tuple[np.ndarray, np.ndarray], vocabulary_size: int, sampler: Sampler, settings: Network, seed: int
+    texts: tuple[np.ndarray, np.ndarray],
+    vocabulary_size: int,
+    sampler: Sampler,
+    settings: Network,
+    seed: int,
+    checkpoints: Checkpoints | None = None,
 ) -> Training:
     """RMSprop on fresh samples until the validation loss stops falling. The encoder keeps its best weights."""
     keras.utils.set_random_seed(seed)
@@ -80,34 +88,42 @@ def train(
     validation_anchors, training_anchors = np.split(rng.permutation(sampler.anchors), [held_back])
     tables = [tf.constant(text) for text in texts]
 
-    def batches(anchors: np.ndarray) -> tf.data.Dataset:
-        drawn = tf.data.Dataset.from_tensor_slices(sampler.draw(anchors, rng)).batch(settings.batch)
-        return drawn.map(lambda products, labels: (tuple(tf.gather(table, products) for table in tables), labels))
+    def batches(drawn: Sequence[np.ndarray]) -> tf.data.Dataset:
+        dataset = tf.data.Dataset.from_tensor_slices(tuple(drawn)).batch(settings.batch)
+        return dataset.map(lambda products, labels: (tuple(tf.gather(table, products) for table in tables), labels))
 
     # A small shop's validation anchors repeat, with other partners, to steady the loss.
-    validation = batches(np.resize(validation_anchors, max(held_back, MIN_VALIDATION_DRAWS)))
+    validation = batches(sampler.draw(np.resize(validation_anchors, max(held_back, MIN_VALIDATION_DRAWS)), rng))
+    drawn = sampler.draw(rng.choice(training_anchors, settings.max_steps * settings.batch), rng)
     encoder = build_encoder(vocabulary_size, settings)
-    siamese = _siamese(encoder, texts)
-    siamese.compile(keras.optimizers.RMSprop(settings.learning_rate), contrastive_loss)
-    steps_per_check = min(settings.steps_per_check, settings.max_steps)
+    siamese, optimiser = _siamese(encoder, texts), keras.optimizers.RMSprop(settings.learning_rate)
+    siamese.compile(optimiser, contrastive_loss)
+    optimiser.build(siamese.trainable_variables)
+    checkpoints, variables = checkpoints or Checkpoints(), [*encoder.variables, *optimiser.variables]
+    state, steps = checkpoints.restore(variables), min(settings.steps_per_check, settings.max_steps)
+    losses, best_weights = [loss for own in unpack(state, "losses") for loss in own.tolist()], unpack(state, "best")
     with Progress("training steps", settings.max_steps) as progress:
-        history = siamese.fit(
-            batches(rng.choice(training_anchors, settings.max_steps * settings.batch)),
-            steps_per_epoch=steps_per_check,
-            epochs=settings.max_steps // steps_per_check,
-            validation_data=validation,
-            shuffle=False,
-            verbose=0,
-            callbacks=[
-                keras.callbacks.EarlyStopping(patience=settings.patience, min_delta=1e-4, restore_best_weights=True),
-                keras.callbacks.LambdaCallback(on_train_batch_end=lambda batch, logs: progress.advance()),
-            ],
-        )
-    losses = history.history["val_loss"]
-    final_loss = siamese.evaluate(validation, verbose=0)
-    if not np.isfinite(final_loss):
-        raise Failure("the network's loss is not a number. Lower alternatives.network.learning_rate.")
-    return Training(encoder, losses, final_loss, len(losses) * steps_per_check)
+        while (done := len(losses) * steps) + steps <= settings.max_steps and len(losses) - _best(
+            losses
+        ) <= settings.patience:
+            part = slice(done * settings.batch, (done + steps) * settings.batch)
+            siamese.fit(batches([own[part] for own in drawn]), shuffle=False, verbose=0)
+            losses.append(siamese.evaluate(validation, verbose=0))
+            if not np.isfinite(losses[-1]):
+                raise Failure("the network's loss is not a number. Lower alternatives.network.learning_rate.")
+            best_weights = encoder.get_weights() if _best(losses) == len(losses) - 1 else best_weights
+            checkpoints.offer(done + steps, variables, losses=[losses], best=best_weights)
+            progress.reach(done + steps, settings.max_steps)
+    encoder.set_weights(best_weights)
+    return Training(encoder, losses, losses[_best(losses)], len(losses) * steps)
+
+
+def _best(losses: Sequence[float]) -> int:
+    """The last check that brought a real gain."""
+    best = 0
+    for check, loss in enumerate(losses):
+        best = check if loss < losses[best] - _LEAST_GAIN else best
+    return best
 
 
 def embed(encoder: keras.Model, texts: tuple[np.ndarray, np.ndarray]) -> np.ndarray:

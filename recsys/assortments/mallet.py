@@ -5,7 +5,6 @@ directly. PolyLDA over one language is plain LDA, so one Mallet class serves bot
 """
 
 import os
-import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -20,6 +19,7 @@ from recsys.assortments.topics import BETA, Counts, TopicModel
 from recsys.config.settings import Topics
 from recsys.errors import Failure
 from recsys.java import find_java
+from recsys.processes import tied
 from recsys.progress import Progress
 
 _SWEEPS_PER_LINE = 10
@@ -76,9 +76,9 @@ class Mallet:
             running = {}
             for name, arguments in jobs.items():
                 output = stack.enter_context((self.folder / f"{name}.log").open("w"))
-                process = subprocess.Popen([*java, *arguments], cwd=self.folder, stdout=output, stderr=output)
-                running[name] = stack.enter_context(process)
-                stack.callback(process.kill)
+                running[name] = stack.enter_context(
+                    tied([*java, *arguments], cwd=self.folder, stdout=output, stderr=output)
+                )
             while None in (codes := [process.poll() for process in running.values()]) and not any(codes):
                 time.sleep(0.1)
                 on_wait()
@@ -87,7 +87,7 @@ class Mallet:
                     last_words = (self.folder / f"{name}.log").read_text(errors="replace")[-600:]
                     raise Failure(
                         f"Mallet exited with {code}. If it ran out of memory, raise compute.mallet_memory or lower "
-                        f"topics.sample. Its output ends:\n{last_words}"
+                        f"topics.mallet_sample. Its output ends:\n{last_words}"
                     )
 
     def _sweeps_done(self, job: str) -> int:

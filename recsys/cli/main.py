@@ -29,4 +29,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as in `recsys versions | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
+    except OSError as error:
+        print(f"error: {error}. Check the disk, its free space and your rights, and run again.", file=sys.stderr)
+        return Failure.exit_code
     return 0

@@ -2,11 +2,13 @@
 
 import json
 import re
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
+from multiprocessing.util import Finalize
 from pathlib import Path
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -19,13 +21,16 @@ from recsys.places import Place
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+_FULL_BYTES = 2**20
 _Folder = TypeVar("_Folder", bound=Place)
 
 
 @cache
-def _downloads() -> tempfile.TemporaryDirectory[str]:
+def _downloads() -> str:
     """Removed when the process ends, so a worker keeps no copy that could go stale."""
-    return tempfile.TemporaryDirectory(prefix="recsys-")
+    folder = tempfile.mkdtemp(prefix="recsys-")
+    Finalize(None, shutil.rmtree, (folder, True), exitpriority=0)  # a forked step would skip `atexit`
+    return folder
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Artefact:
         """Its files on this machine, for libraries that read nothing else."""
         if isinstance(self.place, Path):
             return self.place
-        copy = Path(_downloads().name, uuid4().hex)
+        copy = Path(_downloads(), uuid4().hex)
         places.copy_folder(self.place, copy)
         return copy
 
@@ -60,6 +65,7 @@ class Artefacts:
     def __init__(self, config: Config) -> None:
         self.root = config.storage.artefacts / config.shop.name
         self.pins = self.root / "pins"
+        self.checkpoints = self.root / "checkpoints"
         self.reports = self.root / "reports"
         self.shared_scratch = self.root / "scratch"
         # On the artefacts' own disk if that is local, so that a commit is one rename.
@@ -147,6 +153,17 @@ def writing_to(folder: Place) -> Iterator[None]:
         yield
     except (PermissionError, NotADirectoryError, FileExistsError) as error:
         raise BadInput(f"{folder}: cannot write there ({error.strerror}). Check [storage].") from None
+
+
+@contextmanager
+def naming_a_full_disk(folder: Path) -> Iterator[None]:
+    """Each library reports one in its own way, and some as damaged input."""
+    try:
+        yield
+    except Exception as error:
+        if shutil.disk_usage(folder).free < _FULL_BYTES:
+            raise Failure(f"the disk that holds {folder.parent} is full. Free some space, and run again.") from error
+        raise
 
 
 @contextmanager

@@ -83,6 +83,7 @@ class Retention:
             leftovers = [
                 *(run.folder for run in runs if run.last_active < self._old_before),
                 *self._pins_to(set(doomed)),
+                *(own for own in self._artefacts.checkpoints.glob("*") if not running),
                 *reports.expired(self._artefacts, self._old_before),
                 *(folder for folder, is_abandoned in scratch.items() if is_abandoned),
             ]

@@ -2,7 +2,6 @@
 
 import datetime
 import gc
-import subprocess
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -13,8 +12,9 @@ from recsys.config.experiments import MAIN_ARM
 from recsys.config.load import ConfigFile
 from recsys.errors import BadInput, Failure, suggestion
 from recsys.pipeline import dates
-from recsys.pipeline.artefacts import Artefact, Artefacts
+from recsys.pipeline.artefacts import Artefact, Artefacts, naming_a_full_disk
 from recsys.pipeline.command import step_command
+from recsys.pipeline.launch import launch
 from recsys.pipeline.ledger import Ledger
 from recsys.pipeline.quiet import quiet_frameworks
 from recsys.pipeline.table import EVENTS, PIPELINES, PUBLISH, Step, belongs_to_model_date, find_step
@@ -130,6 +130,7 @@ class Run:
             self._ledger.working_on(name, (artefact.id for artefact in inputs.values())),
             self.artefacts.scratch() as scratch,
             quiet_frameworks(scratch / "noise.log") as console,
+            naming_a_full_disk(scratch),
             logging_as(self._prefix(step), console),
         ):
             result = self._task(step, inputs, scratch).execute()
@@ -164,18 +165,9 @@ class Run:
         command = step_command(
             self.file, self.config, self._pipeline, step.name, self.date, self.model_date, inputs, self.id, self._arm
         )
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-            try:
-                result, _ = process.communicate()
-            except BaseException:
-                # TERM and not KILL, so that the step stops its JVMs and clears its scratch folder.
-                process.terminate()
-                process.wait()
-                raise
-        if process.returncode < 0:
-            raise Failure(
-                f"the step {step.name} was killed by signal {-process.returncode}. Was memory short? Run again."
-            )
-        if process.returncode:
-            raise StepFailed(process.returncode)
+        code, result = launch(command)
+        if code < 0:
+            raise Failure(f"the step {step.name} was killed by signal {-code}. Was memory short? Run again.")
+        if code:
+            raise StepFailed(code)
         return result.strip()

@@ -13,6 +13,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
+from recsys import places
 from recsys.config.experiments import MAIN_ARM
 from recsys.config.settings import Config
 from recsys.digest import digest
@@ -20,6 +21,7 @@ from recsys.pipeline.artefacts import Artefact, Artefacts
 from recsys.pipeline.event_days import days_before, stored_days
 from recsys.pipeline.gpus import one_gpu
 from recsys.pipeline.table import EVENTS, Step, belongs_to_model_date, settings_behind
+from recsys.places import Place
 from recsys.progress import log
 
 
@@ -63,6 +65,11 @@ class Task:
         folder = self.scratch / "output"
         folder.mkdir()
         return folder
+
+    @property
+    def checkpoint(self) -> Place:
+        """Where the step may leave its state for another attempt. That one may run on another host."""
+        return self.artefacts.checkpoints / self.artefact_id().replace("/", "-")
 
     @cached_property
     def earlier(self) -> Artefact | None:
@@ -132,6 +139,7 @@ class Task:
                 fingerprint = [fingerprint, afterwards, time.time_ns()]
             made = self.artefacts.commit(self.artefact_id(fingerprint), self.output, outcome.summary, outcome.facts)
             result = self._offer(made).id
+            places.remove(self.checkpoint)
         log(f"{outcome.summary} ({time.monotonic() - started:.0f} s) -> {result}")
         return result
 

@@ -6,13 +6,16 @@ import re
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pandas as pd
+from py4j.protocol import Py4JError, Py4JJavaError
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 
 from recsys.config.compute import Compute
+from recsys.errors import Failure
 from recsys.java import find_java
 from recsys.progress import Progress
 
@@ -56,6 +59,7 @@ def spark_session(compute: Compute, timezone: str, scratch: Path, rows: float = 
     if (java.parent.parent / "lib").is_dir():  # else a launcher stub, which Spark finds on PATH by itself
         os.environ["JAVA_HOME"] = str(java.parent.parent)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    os.environ.pop("SPARK_LOCAL_DIRS", None)  # it would override spark.local.dir
     settings = _SETTINGS | {
         "spark.driver.memory": compute.spark_memory,
         # Shuffle files hold user ids, so they go where a step's leftovers are removed.
@@ -67,16 +71,35 @@ def spark_session(compute: Compute, timezone: str, scratch: Path, rows: float = 
         os.environ["SPARK_LOCAL_IP"] = settings["spark.driver.host"] = "127.0.0.1"
     settings |= compute.spark_settings | {"spark.sql.session.timeZone": timezone}
     builder = SparkSession.builder.appName("recsys").master(compute.spark_master)
-    spark = builder.config(map=dict(settings)).getOrCreate()
+    try:
+        spark = builder.config(map=dict(settings)).getOrCreate()
+    except (Py4JError, PySparkException) as error:
+        raise Failure(f"Spark did not start: {_cause(error)[:500]}\nCheck the Spark settings of [compute].") from error
     finished = threading.Event()
     watcher = threading.Thread(target=_watch, args=(spark, finished), daemon=True)
     watcher.start()
     try:
         yield spark
+    except (Py4JError, PySparkException, ConnectionError) as error:
+        if not isinstance(error, Py4JJavaError | PySparkException) or not _cause(error):
+            raise Failure("Spark's Java process has ended. Was memory short? Run again.") from error
+        if "OutOfMemoryError" in _cause(error):
+            raise Failure(
+                "Spark ran out of memory. Raise compute.spark_memory, or on a cluster the executors'."
+            ) from error
+        raise
     finally:
         finished.set()
         watcher.join()
-        spark.stop()
+        with suppress(Py4JError, ConnectionError):
+            spark.stop()
+
+
+def _cause(error: Exception) -> str:
+    """The text of a Java error has to be asked of the JVM, which may have ended."""
+    with suppress(Py4JError, ConnectionError):
+        return str(error)
+    return ""
 
 
 def to_pandas(table: DataFrame) -> pd.DataFrame:
@@ -88,7 +111,7 @@ def _watch(spark: SparkSession, finished: threading.Event) -> None:
     """Spark plans as it goes, so the total grows with each stage."""
     tracker = spark.sparkContext.statusTracker()
     tasks: dict[int, int] = {}
-    with Progress("Spark tasks", 0) as progress:
+    with Progress("Spark tasks", 0) as progress, suppress(Py4JError, ConnectionError):
         while not finished.wait(0.5):
             active = [stage for stage in map(tracker.getStageInfo, tracker.getActiveStageIds()) if stage]
             tasks |= {stage.stageId: stage.numTasks for stage in active}

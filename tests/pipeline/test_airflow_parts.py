@@ -150,7 +150,7 @@ def test_a_runs_date_is_a_day_of_the_shops(dags):
 
 
 def test_stopping_a_step_kills_children_that_ignore_term(monkeypatch):
-    monkeypatch.setattr(process, "GRACE_SECONDS", 0.2)
+    monkeypatch.setattr("recsys.processes.GRACE_SECONDS", 0.2)
     step = process.StepProcess(["sh", "-c", "trap '' TERM; sleep 600 & echo $! >&2; wait"], {})
     children = []
 

@@ -2,12 +2,14 @@
 
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from recsys.alternatives.checkpoints import Checkpoints
 from recsys.alternatives.sampling import Sampler, is_enough
 from recsys.alternatives.texts import ProductTexts, Vocabulary, text_hashes
 from recsys.pipeline.artefacts import Artefact
@@ -65,6 +67,11 @@ def _texts(task: Task, catalog: pd.DataFrame) -> ProductTexts:
     return ProductTexts.of(catalog, with_facts=task.config.alternatives.recipe == "learned")
 
 
+def _checkpoints(task: Task) -> Checkpoints:
+    saved = task.checkpoint.read_bytes() if task.checkpoint.exists() else b""
+    return Checkpoints(saved, partial(task.artefacts.put, task.checkpoint), task.config.compute.checkpoint_seconds)
+
+
 def _train(task: Task, catalog: pd.DataFrame, held_out: bool) -> Outcome:
     return (_train_learned if task.config.alternatives.recipe == "learned" else _train_paper)(task, catalog, held_out)
 
@@ -87,7 +94,7 @@ def _train_learned(task: Task, catalog: pd.DataFrame, held_out: bool) -> Outcome
 
     device = network.choose_device(task.config.compute.device)
     encoder, vocabulary, vectors, thinned, losses = contrastive.train(
-        catalog, links, look_alikes, task.config.alternatives, task.config.random_seed
+        catalog, links, look_alikes, task.config.alternatives, task.config.random_seed, _checkpoints(task)
     )
     np.save(task.output / _THINNED, thinned)
     _save(task, encoder, vocabulary, catalog, vectors)
@@ -117,7 +124,7 @@ def _train_paper(task: Task, catalog: pd.DataFrame, held_out: bool) -> Outcome:
     device = network.choose_device(task.config.compute.device)
     vocabulary = Vocabulary.learn(texts, sampler.products, settings)
     encoded = vocabulary.encode(texts)
-    training = network.train(encoded, len(vocabulary), sampler, settings, task.config.random_seed)
+    training = network.train(encoded, len(vocabulary), sampler, settings, task.config.random_seed, _checkpoints(task))
     _save(task, training.encoder, vocabulary, catalog, network.embed(training.encoder, encoded))
     summary = f"{training.steps:,} steps on the {device}; best validation loss {training.final_loss:.4f}"
     return Outcome(summary, {"source": NETWORK, "validation_losses": training.validation_losses})
