@@ -191,6 +191,17 @@ class _Reader(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
+    def seekable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return self._file.tell()
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        """Parquet is read from its end."""
+        self._file.seek(offset, whence)
+        return self.tell()
+
     def readinto(self, buffer: Any) -> int:
         with self._path.asking():
             chunk = self._file.read(len(buffer))

@@ -113,7 +113,8 @@ def _as_json(spark: SparkSession, files: Sequence[EventFile], wanted: Sequence[s
     by_schema = defaultdict(list)
     for file in files:
         with file.path.open("rb") as opened:
-            stored = pq.read_schema(opened)
+            # Spark's and Hive's own timestamps, which Spark reads as such, would pass for nanoseconds.
+            stored = pq.ParquetFile(opened, coerce_int96_timestamp_unit="us").schema_arrow
         by_schema[tuple(field for field in stored if field.name in wanted)].append(spark_pattern(file.path))
 
     def value(field: pa.Field) -> Column:

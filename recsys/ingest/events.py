@@ -7,7 +7,7 @@ from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from recsys.config.events import ANY_OTHER, IGNORE, RETURN, EventName, EventSource
-from recsys.ingest.header import column_name
+from recsys.ingest.header import MAX_FIELD_CHARACTERS, column_name
 from recsys.ingest.set_aside import CANCELLED, IGNORED, LEFT_OUT
 from recsys.ingest.timestamps import parse_timestamp
 
@@ -18,6 +18,7 @@ _UNDECODABLE = "\ufffd"
 # Any other value is masked in messages: in a shifted row it may be a user id.
 _EVENT_WORDS = "view|impress|shown|click|cart|basket|purchase|order|buy|compar|checkout|search|wish"
 _LIKE_AN_EVENT = f"^[a-z_ -]{{0,20}}({_EVENT_WORDS})[a-z_ -]{{0,20}}$"
+_CHARACTERS_LISTED = 10_000
 _CALLED_OFF = r"(?i)^(wc-)?(cancell?ed|refunded|returned|voided|void|failed)$"
 _NOT_POSITIVE = r"^['(]?[-\u2212]|^\(|-$|^0*[.,]?0+$"
 
@@ -52,6 +53,7 @@ def parse_events(
         F.col("quantity").rlike(_NOT_POSITIVE) | F.col("status").rlike(_CALLED_OFF)
     )
     problems = [
+        (F.octet_length("line") > MAX_FIELD_CHARACTERS, f"of over {MAX_FIELD_CHARACTERS:,} bytes", F.lit("")),
         (F.col("is_malformed"), "with more fields than the header, or no JSON object", F.lit("")),
         (event.isin(IGNORE, *set(get_args(EventName)).difference(source.events)), IGNORED, F.lit("")),
         ((event == RETURN) | is_called_off, CANCELLED, F.lit("")),
@@ -73,7 +75,7 @@ def parse_events(
         *extra,
         problem.alias("problem"),
         value.alias("value"),
-        F.when(~problem.isin(*LEFT_OUT), F.col("line")).alias("line"),
+        F.when(~problem.isin(*LEFT_OUT), F.substring("line", 1, _CHARACTERS_LISTED)).alias("line"),
     )
 
 

@@ -5,19 +5,23 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from xml.etree.ElementTree import Element, ParseError, iterparse
+from functools import partial
+from typing import Any, BinaryIO, TextIO, cast
+from xml.etree.ElementTree import Element, ParseError, XMLPullParser
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from recsys.errors import BadInput
-from recsys.ingest.header import CODECS, Required, column_name, open_bytes, open_text, read_header
+from recsys.ingest.header import CODECS, MAX_FIELD_CHARACTERS, Required, column_name, open_bytes, open_text, read_header
 from recsys.ingest.set_aside import SetAside
 from recsys.places import Place
 
 # Joins the values of a list, or of an XML element that repeats.
 LIST_MARK = "|"
 Record = dict[str, str]
+# Of one line or XML item, and of the objects or elements within each other.
+MAX_RECORD_CHARACTERS, MAX_NESTING = 10_000_000, 50
 _FILE_TYPES = {".xml": "xml", ".rss": "xml", ".atom": "xml", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
 _FILE_TYPES |= {".parquet": "parquet"}
 # Tab-separated feeds quote nothing, so a cell there may start with a word in quotes.
@@ -38,9 +42,39 @@ def read_records(
     file_type = file_type or file_type_of(path)
     if file_type == "csv":
         return _delimited(path, name, required, set_aside)
-    if file_type == "xml":
-        return _feed(path, name)
-    return ((where, _flat(values)) for where, values in _objects(path, name, file_type, set_aside))
+    objects = _feed(path, name) if file_type == "xml" else _objects(path, name, file_type, set_aside)
+    return _within_limits(objects, set_aside)
+
+
+def _within_limits(
+    objects: Iterable[tuple[str, Mapping[str, object]]], set_aside: list[SetAside]
+) -> Iterator[tuple[str, Record]]:
+    for where, values in objects:
+        if _is_too_deep(values):
+            set_aside.append(SetAside(where, f"nested over {MAX_NESTING} deep"))
+        elif max(map(len, (record := _flat(values)).values()), default=0) > MAX_FIELD_CHARACTERS:
+            set_aside.append(SetAside(where, f"with over {MAX_FIELD_CHARACTERS:,} characters in a field"))
+        else:
+            yield where, record
+
+
+def _is_too_deep(values: Mapping[str, object]) -> bool:
+    level: list[Any] = [values]
+    for _ in range(MAX_NESTING):
+        inside = (own for outer in level for own in (outer.values() if isinstance(outer, dict) else outer))
+        if not (level := [own for own in inside if isinstance(own, dict | list)]):
+            return False
+    return True
+
+
+def _lines(text: TextIO, name: str) -> Iterator[str]:
+    """A file with no line breaks is refused before it is all in memory."""
+    for line in iter(partial(text.readline, MAX_RECORD_CHARACTERS + 1), ""):
+        if len(line) > MAX_RECORD_CHARACTERS:
+            raise BadInput(
+                f"{name}: a line has over {MAX_RECORD_CHARACTERS:,} characters. Put one record on each line."
+            )
+        yield line
 
 
 def columns_of(records: Iterable[Mapping[str, object]]) -> list[str]:
@@ -82,7 +116,7 @@ def _objects(
 
 def _json_lines(path: Place, name: str, set_aside: list[SetAside]) -> Iterator[tuple[str, dict[str, object]]]:
     with open_text(path, name) as text:
-        for number, line in enumerate(text, 1):
+        for number, line in enumerate(_lines(text, name), 1):
             if number == 1 and (line.lstrip().startswith("[") or line.strip() == "{"):
                 raise BadInput(
                     f"{name}: this is one JSON document. Save it as JSON Lines, with an object on each line."
@@ -106,23 +140,38 @@ def _parquet(path: Place, name: str) -> Iterator[tuple[str, dict[str, object]]]:
         raise BadInput(f"{name}: cannot be read as Parquet ({error}). Replace it.") from None
 
 
-def _feed(path: Place, name: str) -> Iterator[tuple[str, Record]]:
+def _tag(element: Element) -> str:
+    return column_name(element.tag.rpartition("}")[2])
+
+
+def _items(file: BinaryIO, name: str) -> Iterator[Element]:
+    parser: XMLPullParser[Element] = XMLPullParser(("start", "end"))
+    depth = unread = 0
+    while chunk := file.read(2**16):
+        parser.feed(chunk)
+        if (unread := unread + len(chunk)) > MAX_RECORD_CHARACTERS:
+            raise BadInput(f"{name}: {MAX_RECORD_CHARACTERS:,} bytes pass without the end of an item. Check the feed.")
+        for event, element in cast(Iterator[tuple[str, Element]], parser.read_events()):
+            if (depth := depth + (1 if event == "start" else -1)) > MAX_NESTING:
+                raise BadInput(f"{name}: elements are nested over {MAX_NESTING} deep. Check the feed.")
+            if event == "end" and _tag(element) in ("item", "entry"):
+                yield element
+                element.clear()
+                unread = 0
+    parser.close()
+
+
+def _feed(path: Place, name: str) -> Iterator[tuple[str, Mapping[str, object]]]:
     """The items of RSS or Atom. Nested elements, such as a shipping price, are left out."""
-
-    def tag(element: Element) -> str:
-        return column_name(element.tag.rpartition("}")[2])
-
     with open_bytes(path, name) as file:
         try:
-            items = (element for _, element in iterparse(file) if tag(element) in ("item", "entry"))
-            for number, item in enumerate(items, 1):
+            for number, item in enumerate(_items(file, name), 1):
                 values: dict[tuple[bool, str], list[str | None]] = {}
                 for child in item:
                     # Google's own elements come last, and so win over the feed's plain id or title.
-                    own = values.setdefault(("base.google.com" in child.tag, tag(child)), [])
-                    own.append(" ".join(child.itertext()) if tag(child) == "description" else child.text)
-                yield f"{name} item {number}", {column: _text(values[g, column]) for g, column in sorted(values)}
-                item.clear()
+                    own = values.setdefault(("base.google.com" in child.tag, _tag(child)), [])
+                    own.append(" ".join(child.itertext()) if _tag(child) == "description" else child.text)
+                yield f"{name} item {number}", {column: values[g, column] for g, column in sorted(values)}
         except (ParseError, ValueError, LookupError) as error:
             raise BadInput(f"{name}: not well-formed XML in UTF-8 ({error}). Export the feed again.") from None
 
@@ -135,7 +184,7 @@ def _delimited(
         if header is None:
             return
         width = max(position for position, column in enumerate(header.columns) if column) + 1
-        lines = map(_quote_quotations, text) if header.separator == "\t" else text
+        lines = map(_quote_quotations, _lines(text, name)) if header.separator == "\t" else _lines(text, name)
         reader = csv.reader(lines, delimiter=header.separator, strict=True, skipinitialspace=True)
         while True:
             line = len(header.lines) + reader.line_num + 1

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 from uuid import uuid4
 
-from cassandra import ConsistencyLevel, DriverException, OperationTimedOut, Unauthorized, WriteTimeout
+from cassandra import ConsistencyLevel, DriverException, Unauthorized
 from cassandra.cluster import NoHostAvailable, ResponseFuture
 from cassandra.connection import ConnectionException
 from cassandra.protocol import ErrorMessage
@@ -40,6 +40,7 @@ from recsys.serving.store import PATIENT_SECONDS
 BUCKETS = 512
 REQUESTS_IN_FLIGHT = 8
 _BATCH_CHARACTERS, _ROWS_PER_PAGE = 2**16, 500
+_FAILURES = (DriverException, NoHostAvailable, ConnectionException, ErrorMessage)
 _OF_PIPELINE = "WHERE shop = ? AND pipeline = ?"
 _OF_VERSION = f"{_OF_PIPELINE} AND version = ?"
 _OF_BUCKET = f"{_OF_VERSION} AND bucket = ?"
@@ -47,13 +48,13 @@ _READ_POINTERS = f"SELECT arm, live, earlier, held, share FROM pointers {_OF_PIP
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def _explained(advice: str = "Run again once it is well.") -> Iterator[None]:
     try:
         yield
     except Unauthorized as error:
         raise BadInput(f"Cassandra: {error}. Grant that right, or log in as another role.") from None
-    except (DriverException, NoHostAvailable, ConnectionException, ErrorMessage) as error:
-        raise StoreDown(f"Cassandra failed: {error}. Run again once it is well.") from error
+    except _FAILURES as error:
+        raise StoreDown(f"Cassandra failed: {error}. {advice}") from error
 
 
 class CassandraStore:
@@ -153,11 +154,11 @@ class CassandraStore:
                 f"UPDATE pointers SET live = ?, earlier = ?, held = ?, share = ? {_OF_PIPELINE} AND arm = ? "
                 "IF live = ? AND earlier = ? AND held = ? AND share = ?"
             )
-        with _explained():
+        with _explained("The pointer may have moved: see `recsys versions` once it is well, before you run again."):
             try:
                 values = (*_as_columns(new), *key, *(_as_columns(expected) if expected else ()))
                 return self._session.execute(self._prepared(query), values).was_applied
-            except (WriteTimeout, OperationTimedOut):
+            except _FAILURES:
                 # The switch may have happened. A serial read finishes or cancels it, and says which.
                 read = self._prepared(_READ_POINTERS).bind(key[:2])
                 read.consistency_level = ConsistencyLevel.SERIAL

@@ -113,7 +113,8 @@ def rollback(store: Store, pipeline: str, to: str | None = None, arm: str = MAIN
     """Switch to `to`, or to the version that was live before, and hold it against later runs."""
     while True:
         pointer = live_pointer(store.pointers(pipeline), pipeline, arm)
-        target = to or rollback_target(pointer, (version.id for version in store.versions(pipeline)))
+        # Chosen once. The driver may repeat a switch that went through, and report only that the repeat did not.
+        target = to = to or rollback_target(pointer, (version.id for version in store.versions(pipeline)))
         if target is None:
             raise BadInput(
                 f"no stored version of {pipeline} was live before {pointer.live}. "
