@@ -6,7 +6,6 @@ import secrets
 import signal
 import subprocess
 import sys
-import time
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,20 +13,13 @@ from pathlib import Path
 import httpx
 
 from scripts.services.server import LOOPBACK, free_ports
+from tests.shops import wait_for
 
 SERVERS = {
     "api-server": ["--host", LOOPBACK, "--workers", "1"],
     "dag-processor": [],
     "scheduler": ["--skip-serve-logs"],
 }
-
-
-def wait_for(look, seconds=900):
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(1)
-    return found
 
 
 @dataclass
@@ -56,7 +48,7 @@ class DagRun:
             is_retrying = any(task["state"] == "up_for_retry" for task in self.tasks().values())
             return is_retrying or self.get()["state"] in ("success", "failed")
 
-        wait_for(ended)
+        wait_for(ended, pause=1)
         assert self.get()["state"] == expected, [self.log(name)[-6000:] for name in broken()]
         return self
 
@@ -95,7 +87,7 @@ class Airflow(ExitStack):
             )
             self.callback(_stop, server)
         self._client = self.enter_context(httpx.Client(base_url=self.address, timeout=120, trust_env=False))
-        self._client.headers["Authorization"] = f"Bearer {wait_for(self._token, 240)}"
+        self._client.headers["Authorization"] = f"Bearer {wait_for(self._token, 240, pause=1)}"
 
     def ask(self, method, path, **body):
         answer = self._client.request(method, f"/api/v2/{path}", json=body or None)
@@ -113,7 +105,7 @@ class Airflow(ExitStack):
     def unpause(self, dag_id):
         """Returns the run that the scheduler then starts."""
         self.ask("PATCH", f"dags/{dag_id}", is_paused=False)
-        return wait_for(lambda: self.runs(dag_id, "scheduled"))[0]
+        return wait_for(lambda: self.runs(dag_id, "scheduled"), pause=1)[0]
 
     def trigger(self, dag_id, **params):
         run = self.ask("POST", f"dags/{dag_id}/dagRuns", logical_date=None, conf=params)

@@ -5,11 +5,20 @@ import json
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from recsys import places
+
+
+def wait_for(look, seconds=900, pause=0.1):
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(pause)
+    return found
 
 
 def write_files(place, files):

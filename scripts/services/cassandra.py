@@ -34,7 +34,6 @@ def _make_certificate(home: Path) -> dict[str, object]:
 
 
 def start(home: Path) -> dict[str, Any]:
-    jars = fetch_jars("cassandra", ("org.apache.cassandra", "cassandra-all", "5.0.9"))
     client_port, storage_port = free_ports(2)
     seeds = [{"seeds": f"{LOOPBACK}:{storage_port}"}]
     config = {
@@ -55,6 +54,14 @@ def start(home: Path) -> dict[str, Any]:
     }
     (home / "cassandra.yaml").write_text(json.dumps(config))
     (home / "logback.xml").write_text(_LOGGING)
+    run(home, "Created default superuser")
+    login = {"username": "cassandra", "password": "cassandra"}  # the one that every new Cassandra has
+    return {"hosts": [LOOPBACK], "port": client_port, "ca_file": str(home / "ca.pem"), **login}
+
+
+def run(home: Path, *also_logged: str) -> None:
+    """With the settings and the data that are in `home`."""
+    jars = fetch_jars("cassandra", ("org.apache.cassandra", "cassandra-all", "5.0.9"))
     properties = {
         "jdk.attach.allowAttachSelf": "true",
         "io.netty.tryReflectionSetAccessible": "true",
@@ -73,6 +80,4 @@ def start(home: Path) -> dict[str, Any]:
         *(f"-D{name}={value}" for name, value in properties.items()),
         *("-cp", f"{jars}/*", "org.apache.cassandra.service.CassandraDaemon"),
     ]
-    launch(home / "cassandra.log", command, ["Starting listening for CQL", "Created default superuser"])
-    login = {"username": "cassandra", "password": "cassandra"}  # the one that every new Cassandra has
-    return {"hosts": [LOOPBACK], "port": client_port, "ca_file": str(home / "ca.pem"), **login}
+    launch(home / "cassandra.log", command, ["Starting listening for CQL", *also_logged])

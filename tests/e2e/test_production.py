@@ -18,8 +18,8 @@ from recsys.hdfs import HdfsPath
 from recsys.pipeline.table import PIPELINES
 from recsys.serving.store import PASSWORD_VARIABLE, USERNAME_VARIABLE
 from scripts.services.server import read_settings
-from tests.airflow import Airflow, wait_for
-from tests.shops import Shop, write_files
+from tests.airflow import Airflow
+from tests.shops import Shop, wait_for, write_files
 
 # The scheduled run is the one of an hour ago, so no other falls due while the tests run.
 DUE = (datetime.now(UTC) - timedelta(hours=1)).replace(second=0, microsecond=0)
@@ -90,7 +90,7 @@ def site(tmp_path_factory, cassandra):
         airflow.ask("POST", "pools", name="gpus", slots=1)
         kinds = (*PIPELINES, "rollback", "retention", "freshness")
         expected = {"outlet_availability", *(f"{each}_{kind}" for each in ("demo", "outlet") for kind in kinds)}
-        wait_for(lambda: airflow.dag_ids() == expected, 240)
+        wait_for(lambda: airflow.dag_ids() == expected, 240, pause=1)
         yield SimpleNamespace(airflow=airflow, shop=shop, outlet=outlet, hdfs=hdfs, spark=spark, name=name)
 
 
