@@ -21,12 +21,14 @@ from recsys.assortments.looks import LOOK_DIMENSIONS, Projection
 from recsys.assortments.photos import SIDE, decode_photo
 from recsys.config.load import ConfigFile
 from recsys.pipeline.runner import Run
-from recsys.pipeline.steps.bundle import Shop
+from recsys.pipeline.steps.bundle import BundleInputs
 from recsys.pipeline.table import PIPELINES
 from recsys.places import locate
 
 
-def auc(shop: Shop, content: traits.Traits, splits: int, baskets: int | None = None, without: str = "") -> float:
+def auc(
+    shop: BundleInputs, content: traits.Traits, splits: int, baskets: int | None = None, without: str = ""
+) -> float:
     def signals(*arguments):
         return {name: signal for name, signal in company(*arguments).items() if name != without}
 
@@ -75,7 +77,9 @@ def dinov2_looks(images: list[list[str]]) -> np.ndarray:
 def main(config: Path, splits: int, tries_dinov2: bool) -> None:
     with Run(ConfigFile(config), "assortments") as run:
         run.settle_date()
-        shop = Shop({name: run.artefact(name) for name in PIPELINES["assortments"]["bundle"].inputs}, run.config.rooms)
+        shop = BundleInputs(
+            {name: run.artefact(name) for name in PIPELINES["assortments"]["bundle"].inputs}, run.config.rooms
+        )
     content = shop.traits("multimodal")
     print(f"{auc(shop, content, splits):.3f}  the default, from {int(0.6 * len(shop.baskets.folds)):,} baskets")
     for name in (*content.signals, BOUGHT, KNOWN_ROOMS, SHOPPERS):

@@ -1,8 +1,8 @@
 """Refreshes **assortments**: sets of products that go together, such as a living room.
 
 A run for date D uses the events before the start of D. Topics train for the last retraining day on or before D; every
-run folds in that day's catalogue, learns the distance from baskets, and publishes. A run for an earlier date than the
-live version's is stored, and does not go live.
+run folds in that day's catalogue, learns what goes together from baskets, and publishes. A run for an earlier date
+than the live version's is stored, and does not go live.
 
 To run one date, trigger this Airflow DAG with the `date` param. To undo a publish, use the rollback DAG.
 """

@@ -11,7 +11,7 @@ from recsys.assortments.distance import Distance
 from recsys.assortments.styles import Styles
 from recsys.assortments.verticals import assign_kinds
 from recsys.config.rooms import Room
-from recsys.ingest.catalog import variant_groups
+from recsys.ingest.catalog_table import variant_groups
 from recsys.money import NO_PRICE, UNITS, total
 from recsys.serving.records import Assortment, Offer, Spare, Stock
 

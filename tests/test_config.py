@@ -1,4 +1,3 @@
-
 import pytest
 
 from recsys.config.load import ConfigFile

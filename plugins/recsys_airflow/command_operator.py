@@ -10,7 +10,7 @@ from airflow.sdk.exceptions import AirflowFailException, AirflowNotFoundExceptio
 
 from recsys.config.load import ConfigFile
 from recsys.config.settings import Config
-from recsys.errors import BadInput, Refused
+from recsys.errors import BadInput, Failure, Refused
 from recsys.pipeline.command import recsys_command
 from recsys.serving.store import PASSWORD_VARIABLE, USERNAME_VARIABLE
 from recsys_airflow.process import StepProcess
@@ -23,7 +23,10 @@ def store_login(config: Config) -> dict[str, str]:
     try:
         connection = Connection.get(name)
     except AirflowNotFoundException:
-        raise BadInput(f'Airflow has no connection "{name}". Add it, or fix airflow.cassandra_connection.') from None
+        # Airflow says the same when its secrets backend is away, so this is worth a retry.
+        raise Failure(
+            f'Airflow cannot find the connection "{name}". Add it, or fix airflow.cassandra_connection.'
+        ) from None
     return {USERNAME_VARIABLE: connection.login or "", PASSWORD_VARIABLE: connection.password or ""}
 
 

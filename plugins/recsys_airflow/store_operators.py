@@ -9,6 +9,7 @@ from airflow.sdk.exceptions import AirflowFailException
 from recsys.config.settings import Config
 from recsys.pipeline.dates import today
 from recsys_airflow.command_operator import CommandOperator
+from recsys_airflow.shops import dag_id_of
 
 
 class RollbackOperator(CommandOperator):
@@ -44,7 +45,7 @@ class FreshnessOperator(CommandOperator):
                 cause = (
                     f"A rollback holds it: release {self.task_id}."
                     if live["held"]
-                    else f"See the last runs of {config.shop.name}_{self.task_id}."
+                    else f"See the last runs of {dag_id_of(config, self.task_id)}."
                 )
                 raise AirflowFailException(f"The live {self.task_id}, {live['id']}, are {age} days old. {cause}")
             self.log.info("The live %s, %s, are %s days old.", self.task_id, live["id"], age)

@@ -1,1 +1,4 @@
-"""Guo et al. 2020, "Deep Learning-based Online Alternative Product Recommendations at Scale"."""
+"""What could replace a product: the learned recipe, and the paper's.
+
+Guo et al. 2020, "Deep Learning-based Online Alternative Product Recommendations at Scale".
+"""

@@ -2,9 +2,10 @@
 
 import numpy as np
 from scipy import sparse
+from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import row_norms
 
-from recsys.alternatives.likeness import Features, Likeness, of_both, unit_rows
+from recsys.alternatives.likeness import Features, Likeness, of_both
 from recsys.alternatives.links import MAX_LINKS, Links
 from recsys.matrices import largest, row_dots, rows_of, several_dots, top_products, with_values
 
@@ -22,7 +23,7 @@ class Behaviour:
         self.partners = partners = largest(links.evidence, MAX_LINKS)
         partners.data = np.log1p(partners.data) / np.float32(np.log(2))
         self.degrees = links.degrees.astype(np.float32)
-        self._partners_degree = unit_rows(partners, "l1") @ self.degrees
+        self._partners_degree = normalize(partners, "l1") @ self.degrees
         per_link = 1 / np.maximum(self.degrees, 1)
         # A shared partner says more the fewer others it has.
         self._telling = with_values(partners, partners.data * per_link[partners.indices])
@@ -55,7 +56,7 @@ class Borrowed:
     def __init__(self, behaviour: Behaviour, likeness: Likeness) -> None:
         self._name, self._partners = f"borrowed_by_{likeness.name}", behaviour.partners
         lenders = likeness.among("linked", behaviour.degrees > 0, _LENDERS, _LENDERS)
-        self._lenders = unit_rows(lenders.power(_SHARPNESS[likeness.name]), "l1")
+        self._lenders = normalize(lenders.power(_SHARPNESS[likeness.name]), "l1")
         self._itself = sparse.eye_array(lenders.shape[0], dtype=np.float32, format="csr")
         self._borrowed = top_products(self._lenders, self._partners + self._itself, _BORROWED_LINKS)
         self._lengths = np.maximum(row_norms(self._borrowed), 1e-12)

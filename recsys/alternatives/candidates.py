@@ -9,7 +9,8 @@ import pandas as pd
 from scipy import sparse
 
 from recsys.alternatives.behaviour import Behaviour, Borrowed
-from recsys.alternatives.likeness import WORD_CANDIDATES, Facts, Features, Signal, Vectors, Words
+from recsys.alternatives.facts import Facts
+from recsys.alternatives.likeness import WORD_CANDIDATES, Features, Signal, Vectors, Words
 from recsys.alternatives.links import Links
 from recsys.alternatives.memo import Memo
 from recsys.config.alternatives import Engine

@@ -9,16 +9,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
-from sklearn.preprocessing import normalize
 
-from recsys.alternatives.baselines import attribute_vectors, caseless_codes, category_levels
-from recsys.alternatives.complements import log_prices
 from recsys.alternatives.memo import Memo
 from recsys.alternatives.neighbors import NOTHING, nearest
 from recsys.alternatives.texts import ProductTexts
 from recsys.config.alternatives import Engine
 from recsys.matrices import largest, row_dots, rows_of, top_products, vector_dots, with_rows, with_values
-from recsys.money import NO_PRICE
 from recsys.progress import blocks
 from recsys.workers import by_blocks
 
@@ -27,7 +23,7 @@ WORD_CANDIDATES = 30
 # A product searches by its weightiest words, and a word leads to the products in which it weighs most.
 _QUERY_WORDS, _PRODUCTS_PER_WORD = 20, 500
 _HASHED_COLUMNS, _PRODUCTS_PER_BLOCK = 2**20, 25_000
-_TITLE_CHARACTERS, _CATEGORY_LEVELS = 200, 8
+_TITLE_CHARACTERS = 200
 
 
 class Signal(Protocol):
@@ -95,8 +91,7 @@ class Vectors(Likeness):
 
 
 def _all_words(catalog: pd.DataFrame) -> list[list[str]]:
-    texts = ProductTexts.of(catalog, with_facts=True)
-    return [title + description for title, description in zip(texts.titles, texts.descriptions, strict=True)]
+    return ProductTexts.of(catalog, with_facts=True).documents
 
 
 def _titles(catalog: pd.DataFrame) -> list[str]:
@@ -147,43 +142,3 @@ class Words(Likeness):
         words = row_dots(self._words, self._words, a, b)
         shares = {name: words / best for name, best in of_both("words_share", self._best, a, b).items()}
         return {"words": words, "letters": row_dots(self._letters, self._letters, a, b), **shares}
-
-
-class Facts:
-    """Price, category, brand and attributes. What a product lacks is NaN."""
-
-    def __init__(self, catalog: pd.DataFrame) -> None:
-        self._log_price = log_prices(catalog)
-        self._brand, self._category = _codes(catalog.brand), _codes(catalog.category)
-        self._levels = [_codes(path) for path in category_levels(catalog.category, fills=True)[:_CATEGORY_LEVELS]]
-        self._sizes = {
-            f"{name}_size": pd.Series(codes).groupby(codes).transform("size").to_numpy(np.float32)
-            for name, codes in (("brand", self._brand), ("category", self._category))
-        }
-        self._attributes = attribute_vectors(catalog.assign(brand="", category="", price=NO_PRICE))
-
-    def candidates(self, anchors: np.ndarray) -> None:
-        return None
-
-    def features(self, a: np.ndarray, b: np.ndarray) -> Features:
-        features = {
-            "price_gap": np.abs(self._log_price[a] - self._log_price[b]),
-            "same_brand": _are_same(self._brand, a, b),
-            "category": np.mean([_are_same(level, a, b) for level in self._levels], axis=0),
-            "attributes": row_dots(self._attributes, self._attributes, a, b),
-        }
-        for name, values in {"price": self._log_price, **self._sizes}.items():
-            features |= of_both(name, values, a, b)
-        return features
-
-
-def _codes(values: pd.Series) -> np.ndarray:
-    return np.where((codes := caseless_codes(values)) < 0, np.nan, codes).astype(np.float32)
-
-
-def _are_same(codes: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return 1 - np.sign(np.abs(codes[a] - codes[b]))
-
-
-def unit_rows(matrix: sparse.csr_array, norm: str = "l2") -> sparse.csr_array:
-    return sparse.csr_array(normalize(matrix, norm), dtype=np.float32)

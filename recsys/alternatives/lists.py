@@ -38,7 +38,7 @@ def rank(
     """
     keeps_others = keeps_others and not is_candidate.all()
     shape = (len(anchors), keep * (1 + keeps_others))
-    lists = Lists(np.full(shape, NOTHING, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.int8))
+    lists = Lists.empty(shape)
     # Evidence counts for less beside an anchor's stronger links.
     doubt = np.maximum(links.evidence.max(axis=1).toarray(), 1) * (1 / _ONE_COMPARE - 1)
     least = np.where(links.degrees > 0, cut_offs.linked, cut_offs.unlinked)
@@ -72,7 +72,7 @@ def patched(earlier: Lists, moved: np.ndarray, scored: sparse.csr_array, fresh: 
     `moved` has the row that each of its products has now, or NOTHING.
     """
     stayed, shape = np.flatnonzero(moved != NOTHING), (len(fresh.products), earlier.products.shape[1])
-    kept = Lists(np.full(shape, NOTHING, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.int8))
+    kept = Lists.empty(shape)
     for column, values in zip(
         kept, (np.append(moved, NOTHING).astype(np.int32)[earlier.products], *earlier[1:]), strict=True
     ):

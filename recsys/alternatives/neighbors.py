@@ -1,7 +1,7 @@
 """Each product's nearest vectors, by any engine."""
 
 from importlib import import_module
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numba
 import numpy as np
@@ -25,6 +25,10 @@ class Lists(NamedTuple):
     products: np.ndarray
     scores: np.ndarray
     reasons: np.ndarray
+
+    @classmethod
+    def empty(cls, shape: tuple[int, int]) -> Self:
+        return cls(np.full(shape, NOTHING, np.int32), np.zeros(shape, np.float32), np.zeros(shape, np.int8))
 
 
 def nearest(

@@ -10,7 +10,7 @@ from sklearn.preprocessing import normalize
 
 from recsys.device import use_gpu
 from recsys.errors import BadInput, Failure
-from recsys.ingest.catalog import attribute_columns, joined_text
+from recsys.ingest.catalog_table import attribute_columns, joined_text
 from recsys.matrices import is_placeholder
 from recsys.progress import blocks, log
 from recsys.vector_cache import VectorCache

@@ -7,7 +7,7 @@ from itertools import chain
 import pandas as pd
 
 from recsys.config.rules import Rules
-from recsys.ingest.catalog import product_of, variant_groups
+from recsys.ingest.catalog_table import product_of, variant_groups
 from recsys.money import NO_PRICE
 from recsys.serving.records import PINNED, Alternative
 

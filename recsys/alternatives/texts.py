@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from recsys.config.alternatives import Network
-from recsys.ingest.catalog import attribute_columns, joined_text
+from recsys.ingest.catalog_table import attribute_columns, joined_text
 from recsys.text import words
 
 # Every row opens with START, because an LSTM must not meet a row that is all padding.
@@ -32,6 +32,10 @@ class ProductTexts:
         )
         # Interned, or each occurrence of a word would take 60 bytes.
         return cls(*([list(map(intern, words(text))) for text in texts] for texts in (catalog.title, descriptions)))
+
+    @property
+    def documents(self) -> list[list[str]]:
+        return [title + text for title, text in zip(self.titles, self.descriptions, strict=True)]
 
     @property
     def has_text(self) -> np.ndarray:

@@ -12,7 +12,7 @@ DIMENSIONS = 128
 
 def word_vectors(texts: ProductTexts, seed: int) -> np.ndarray:
     """TF-IDF, cut to its main directions. A product without text gets a zero vector."""
-    documents = [title + text for title, text in zip(texts.titles, texts.descriptions, strict=True)]
+    documents = texts.documents
     if not any(documents):
         return np.zeros((len(documents), 1), np.float32)
     weights = TfidfVectorizer(analyzer=list, sublinear_tf=True, dtype=np.float32).fit_transform(documents)

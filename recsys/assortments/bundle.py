@@ -17,7 +17,7 @@ from recsys.assortments.problem import Scorer
 from recsys.assortments.styles import Styles
 from recsys.config.rooms import Room
 from recsys.errors import UnknownItem
-from recsys.ingest.catalog import product_of
+from recsys.ingest.catalog_table import product_of
 from recsys.money import NO_PRICE, UNITS, to_amount
 from recsys.parquet import read_frame
 from recsys.serving.records import State

@@ -58,7 +58,7 @@ class CategoryLayouts:
         asked = {self._find(name): count for name, count in counts.items()}
         layout = [self._asked_slot(category, count, seed, budgeted) for category, count in asked.items()]
         if len(self._pools) < 2 and not asked:
-            wanted = min(wanted, self._everything.stock(seed, budgeted))
+            wanted = min(wanted, self._everything.can_add(seed, budgeted))
             return [[Slot(ANY_PRODUCT, self._everything, wanted, wanted)]]
         wanted = max(0, wanted - sum(slot.max > 0 for slot in layout))
         for category in self._companions(brief, {*self._categories[seed], *asked}) if wanted else ():
@@ -96,7 +96,7 @@ class CategoryLayouts:
 
     def _asked_slot(self, category: str, count: int, seed: list[int], budgeted: bool) -> Slot:
         missing = count - int(np.sum(self._categories[seed] == category))
-        stock = self._pools[category].stock(seed, budgeted)
+        stock = self._pools[category].can_add(seed, budgeted)
         if not 0 <= missing <= stock:
             raise BadInput(f"ask for {count - missing} to {count - missing + stock} of {category}, not {count}.")
         return Slot(category, self._pools[category], missing, missing)

@@ -96,7 +96,7 @@ class Composer:
         bundle, plan, [brief] = self.bundle, self._plan([*kept, piece], room), self.briefs([kept], style)
         peers = plan.peers(piece).products
         pool = bundle.pool(peers[~np.isin(bundle.groups[peers], bundle.groups[[piece, *skipped]])])
-        if not pool.stock(kept, budget is not None):
+        if not pool.can_add(kept, budget is not None):
             raise BadInput(f'nothing else on offer can replace "{bundle.ids[piece]}".')
         [problem] = pose(brief, [[Slot(plan.vertical(piece) or "", pool, 1, 1)]], budget, bundle.ids)
         best = int(brief.shortlists.best(pool, problem.barred, problem.cap(0), 1)[0])

@@ -42,7 +42,7 @@ class Pool:
     def _groups_offered(self) -> dict[bool, set[int]]:
         return {budgeted: set(self._groups[self.by_price(budgeted)].tolist()) for budgeted in (False, True)}
 
-    def stock(self, beside: Iterable[int], budgeted: bool) -> int:
+    def can_add(self, beside: Iterable[int], budgeted: bool) -> int:
         """How many pieces it can add to a set that holds the products `beside`."""
         offered = self._groups_offered[budgeted]
         return len(offered) - len(offered.intersection(self._groups[product] for product in beside))

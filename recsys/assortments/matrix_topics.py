@@ -11,12 +11,14 @@ from sklearn.preprocessing import normalize
 from recsys.assortments.topics import BETA, PRODUCTS_PER_BLOCK, TopicModel, fit, lengths_of
 from recsys.config.settings import Topics
 from recsys.device import use_gpu
+from recsys.progress import log
 
 
 @torch.inference_mode()
 def train(counts: Mapping[str, sparse.csr_array], settings: Topics, seed: int, device: str) -> TopicModel:
     """Row i of every language is the same product."""
     on = torch.device("cuda" if use_gpu(device, "PyTorch", torch.cuda.is_available()) else "cpu")
+    log(f"topics train on the {on.type.upper()}")
     lengths = lengths_of(counts)
     described = np.flatnonzero(lengths)
     start, block = (

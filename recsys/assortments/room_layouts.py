@@ -53,7 +53,7 @@ class RoomLayouts:
         priced = " with a price, as a budget requires" if budgeted else ""
         fix = f"Ask for fewer, or change rooms.{self.name}.verticals.{name}."
         if not vertical.forms:
-            stock = self._pools[name].stock(brief.seed, budgeted)
+            stock = self._pools[name].can_add(brief.seed, budgeted)
             if stock + own < least:
                 raise BadInput(
                     f"{self.name} needs {least} of {name}, but only {stock + own} can be offered{priced}. {fix}"

@@ -10,6 +10,7 @@ from recsys.assortments.composer import Composer
 from recsys.assortments.distance import CLOSE, Distance
 from recsys.assortments.gatherings import CLICKED
 from recsys.assortments.room_layouts import RoomLayouts
+from recsys.assortments.verticals import NO_KIND
 
 
 class Seed(NamedTuple):
@@ -24,7 +25,7 @@ class Seed(NamedTuple):
 def single_seeds(composer: Composer) -> list[Seed]:
     """Every product by itself, once for each room that has a place for it. With no room, once."""
     offered = composer.bundle.products.is_candidate.to_numpy()
-    in_room = {name: kinds.to_numpy() != "" for name, kinds in composer.bundle.kinds.items()} or {None: offered}
+    in_room = {name: kinds.to_numpy() != NO_KIND for name, kinds in composer.bundle.kinds.items()} or {None: offered}
     return [
         Seed(room, [product], None, [product])
         for room, has_place in in_room.items()

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from recsys.ingest.catalog import attribute_columns, joined_text
+from recsys.ingest.catalog_table import attribute_columns, joined_text
 from recsys.text import words
 
 # Keeps a column of long prose from drowning the title and the photos.

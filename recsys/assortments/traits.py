@@ -14,7 +14,7 @@ from sklearn.preprocessing import normalize
 from recsys.assortments.compatibility import Signal
 from recsys.assortments.text_words import MAX_WORDS
 from recsys.assortments.verticals import stem
-from recsys.ingest.catalog import attribute_columns, joined_text
+from recsys.ingest.catalog_table import attribute_columns, joined_text
 from recsys.matrices import largest, with_rows
 from recsys.money import NO_PRICE
 from recsys.text import words

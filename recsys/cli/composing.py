@@ -32,7 +32,7 @@ def _live_bundle(arguments: Namespace) -> Bundle:
 
 def _counts(assignments: Sequence[tuple[str, str]]) -> dict[str, int]:
     for name, count in assignments:
-        if not count.isdecimal() or int(count) > MAX_COUNT:
+        if not count.isdecimal() or len(count) > 9:
             raise BadInput(f"--count {name}={count}: give a whole number from 0 to {MAX_COUNT}.")
     return {name: int(count) for name, count in assignments}
 

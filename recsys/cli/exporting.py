@@ -27,7 +27,7 @@ def export(arguments: Namespace) -> None:
 
 
 def _catalog(arguments: Namespace, path: Path) -> None:
-    from recsys.ingest.product_rows import INTERNAL
+    from recsys.ingest.catalog_table import INTERNAL
     from recsys.ingest.records import LIST_MARK
 
     with Run(arguments.file, "alternatives") as run:

@@ -106,12 +106,12 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     rollback.add_argument("--to", metavar="VERSION", help="default: the one that was live before")
     release = command("release", "versions:release", "end a rollback's hold", True)
 
-    stock = command("availability", "versions:availability", "apply a file of stock and prices, with no refresh")
+    stock = command("availability", "upkeep:availability", "apply a file of stock and prices, with no refresh")
     stock.add_argument("stock", nargs="?", metavar="FILE", help="default: availability.path")
     stock.add_argument("--snapshot", action="store_true", help="what the file does not name is sold out")
     stock.add_argument("--force", action="store_true", help="even if most of the shop would be sold out")
 
-    retention = command("retention", "versions:retention", "remove old versions and artefacts, and erased events")
+    retention = command("retention", "upkeep:retention", "remove old versions and artefacts, and erased events")
     retention.add_argument("--dry-run", action="store_true", help="only say what would be removed")
 
     serve = command("serve", "serving:serve", "run the HTTP API and the room builder")

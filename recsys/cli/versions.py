@@ -1,14 +1,11 @@
-"""versions, rollback, release, availability and retention."""
+"""versions, rollback and release."""
 
 from argparse import Namespace
-from pathlib import Path
 
 from msgspec import to_builtins
 
 from recsys.cli.showing import print_json
 from recsys.config.experiments import MAIN_ARM
-from recsys.errors import BadInput
-from recsys.ingest.files import find_files
 from recsys.pipeline.table import PIPELINES
 from recsys.serving import publishing
 from recsys.serving.connect import open_store
@@ -51,22 +48,3 @@ def release(arguments: Namespace) -> None:
     with open_store(arguments.file.load()) as store:
         was_held = publishing.release(store, arguments.pipeline, arguments.arm)
     print("Released: the next run can go live." if was_held else "There was no hold to release.")
-
-
-def availability(arguments: Namespace) -> None:
-    from recsys.pipeline.availability import apply_files, configured_files
-
-    file = arguments.file
-    paths = find_files(Path.cwd(), arguments.stock, "FILE") if arguments.stock else configured_files(file)
-    # The setting describes the configured file, and says nothing about one that is given by hand.
-    is_snapshot = arguments.snapshot or (not arguments.stock and file.load().availability.snapshot)
-    if is_snapshot and len(paths) > 1:
-        raise BadInput(f"{arguments.stock} names {len(paths)} files, and a snapshot is one.")
-    print(apply_files(file, paths, is_snapshot, arguments.force))
-
-
-def retention(arguments: Namespace) -> None:
-    from recsys.pipeline.retention import Retention
-
-    for line in Retention(arguments.file, arguments.dry_run).apply():
-        print(line, flush=True)

@@ -252,8 +252,8 @@ class Config(Section):
         return self.alternatives.keep + (_SPARE_ALTERNATIVES if is_filtered else 0)
 
     @property
-    def verticals(self) -> dict[str, Room]:
-        """The rooms without their budgets, so that a changed tier retrains nothing."""
+    def rooms_without_budgets(self) -> dict[str, Room]:
+        """So that a changed tier retrains nothing."""
         return {name: room.model_copy(update={"budgets": None}) for name, room in self.rooms.items()}
 
     def experiment(self, pipeline: str) -> Experiment | None:

@@ -12,8 +12,9 @@ from recsys.config.catalog import Catalog, catalog_formats
 from recsys.config.formats import CANONICAL_FORMAT
 from recsys.errors import BadInput
 from recsys.ingest import folding
+from recsys.ingest.catalog_table import CANONICAL, INTERNAL, attribute_columns
 from recsys.ingest.prices import parse_prices
-from recsys.ingest.product_rows import CANONICAL, INTERNAL, Row, RowReader
+from recsys.ingest.product_rows import Row, RowReader
 from recsys.ingest.recognition import recognise
 from recsys.ingest.records import read_records
 from recsys.ingest.set_aside import SetAside
@@ -73,31 +74,6 @@ class UnrelatedGroups(BadInput):
     def __init__(self, name: str, example: str) -> None:
         super().__init__(f'{name}: {example}. Set catalog.variants to "ignore", or to "fold" if they are variants.')
         self.example = example
-
-
-def attribute_columns(catalog: pd.DataFrame) -> list[str]:
-    return [column for column in catalog.columns if column not in (*CANONICAL, *INTERNAL)]
-
-
-def joined_text(catalog: pd.DataFrame, columns: list[str]) -> list[str]:
-    return [" ".join(filter(None, cells)) for cells in zip(*(catalog[column] for column in columns), strict=True)]
-
-
-def variant_groups(group_ids: pd.Series) -> np.ndarray:
-    """A number that a product shares with its variants alone. A blank group is no group."""
-    codes, _ = pd.factorize(group_ids)
-    return np.where(group_ids == "", len(codes) + np.arange(len(codes)), codes).astype(np.int64)
-
-
-def main_photo(catalog: pd.DataFrame) -> list[str]:
-    """The one that the shop lists first, or ""."""
-    return [next(iter(paths), "") for paths in catalog.images]
-
-
-def product_of(catalog: pd.DataFrame) -> dict[str, int]:
-    """The row of every id that a product answers to: its own, which come first, and its variants'."""
-    own = {item_id: row for row, item_id in enumerate(catalog.id)}
-    return own | {item_id: row for row, variant_ids in enumerate(catalog.variant_ids) for item_id in variant_ids}
 
 
 def read_catalog(files: Sequence[CatalogFile], settings: Catalog, day: date) -> Reading:

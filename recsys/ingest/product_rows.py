@@ -10,6 +10,7 @@ from typing import TypedDict
 
 from recsys.config.catalog import Catalog, CatalogFormat, Condition, Role
 from recsys.errors import BadInput
+from recsys.ingest.catalog_table import CANONICAL, INTERNAL
 from recsys.ingest.files import is_url
 from recsys.ingest.header import column_name, find_columns
 from recsys.ingest.markup import plain_text, without_entities
@@ -19,23 +20,6 @@ from recsys.ingest.sale_dates import parse_days
 from recsys.ingest.set_aside import SetAside
 from recsys.money import NO_PRICE
 from recsys.places import Place
-
-CANONICAL = (
-    "id",
-    "title",
-    "description",
-    "category",
-    "brand",
-    "price",
-    "images",
-    "group_id",
-    "variant_ids",
-    "available",
-)
-# The stored table's list of all categories. `category` is the first of them.
-CATEGORIES = "categories"
-# Stored too, but no part of the canonical table.
-INTERNAL = (CATEGORIES, "hidden", "offers")
 
 _IN_STOCK = ("", "true", "yes", "y", "in_stock", "instock", "available", "limited_availability")
 _TO_ORDER = (

@@ -1,4 +1,4 @@
-"""The date D of a run, which means: events before the start of day D. Only this module reads the clock."""
+"""The date D of a run, which means: events before the start of day D."""
 
 from datetime import UTC, date, datetime, timedelta
 from itertools import pairwise

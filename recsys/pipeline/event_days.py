@@ -18,14 +18,13 @@ class Day:
     date: date
     artefact_id: str
     events: dict[str, int]
-    bot_sessions: int
     tally_ids: list[str]
 
 
 def stored_days(events: Artefact) -> list[Day]:
     """In order of date."""
     return [
-        Day(date.fromisoformat(day), facts["id"], facts["events"], facts["bot_sessions"], facts["files"])
+        Day(date.fromisoformat(day), facts["id"], facts["events"], facts["files"])
         for day, facts in sorted(events.facts["days"].items())
     ]
 

@@ -5,6 +5,7 @@ import os
 import runpy
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 
@@ -12,12 +13,12 @@ from recsys.processes import GRACE_SECONDS, end_with_parent, tied
 
 # Nearly every step needs these, and they take longer to import than a small shop's step takes to run.
 _SHARED = ["recsys.cli.running", "pandas", "pyarrow.parquet", "scipy.sparse", "numba"]
-_LONGEST_ID = 4096
+_LONGEST_ID, _LONGEST_SOCKET_FOLDER = 4096, 65
 
 
 def launch(command: Sequence[str]) -> tuple[int, str]:
     """The exit code and the output of a `recsys` command. With this interpreter, it is forked from a warm one."""
-    if command[0] != sys.executable:
+    if command[0] != sys.executable or len(tempfile.gettempdir()) > _LONGEST_SOCKET_FOLDER:
         with tied(command, stdout=subprocess.PIPE) as process:
             printed = process.stdout.read() if process.stdout else ""
             return process.wait(), printed

@@ -217,7 +217,7 @@ _ASSORTMENTS = (
         "Sorts products into each room's verticals.",
         "verticals:assign",
         inputs=("catalog",),
-        settings=("verticals",),
+        settings=("rooms_without_budgets",),
     ),
     Step(
         "baskets",

@@ -9,8 +9,8 @@ from recsys.config.events import CLICKS
 
 # Bots are gone already, but a wholesaler's order may be longer still, and its pairs grow with the square.
 MAX_SESSION_PRODUCTS = 200
-# A product travels as one number, with these in its three lowest bits.
 _EVENTS_PER_TASK = 100_000
+# A product travels as one number, with these in its three lowest bits.
 _BITS = {"view": 1, "compare": 2, "purchase": 4}
 
 

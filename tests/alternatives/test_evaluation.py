@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from recsys.alternatives import baselines
+from recsys.alternatives import baselines, facts
 from recsys.alternatives.neighbors import NOTHING
 from recsys.alternatives.sampling import pair_graph
 from recsys.evaluation.alternatives import compare_methods, coverage, popularity_groups, with_intervals
@@ -24,7 +24,7 @@ def test_the_attribute_baseline_ranks_by_shared_values_and_near_numbers():
         ],
         columns=["category", "brand", "color", "width"],
     ).assign(price=NO_PRICE)
-    vectors = baselines.attribute_vectors(catalog)
+    vectors = facts.attribute_vectors(catalog)
     assert (baselines.attribute_based(vectors, np.array([0, 4]), 10) == lists([1, 2, 3], [])).all()
     assert np.diff(vectors.indptr).astype(bool).tolist() == [True, True, True, True, False]
 
@@ -87,7 +87,7 @@ def test_coverage_with_the_recipe_added():
 def test_the_attribute_baseline_is_that_of_comparing_every_pair():
     rng = np.random.default_rng(0)
     columns = {"category": rng.integers(4, size=900).astype(str), "brand": rng.integers(200, size=900).astype(str)}
-    vectors = baselines.attribute_vectors(pd.DataFrame(columns).assign(price=rng.integers(1, 9999, 900)))
+    vectors = facts.attribute_vectors(pd.DataFrame(columns).assign(price=rng.integers(1, 9999, 900)))
     cosines = (vectors @ vectors.T).toarray() - 9 * np.eye(900)
     found = baselines.attribute_based(vectors, np.arange(900), 10)
     assert np.take_along_axis(cosines, found, axis=1) == pytest.approx(-np.sort(-cosines)[:, :10], abs=1e-5)

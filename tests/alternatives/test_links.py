@@ -6,7 +6,7 @@ from recsys.alternatives.batches import Batches
 from recsys.alternatives.links import Links
 from recsys.alternatives.reasons import Reason
 from recsys.alternatives.sampling import pair_graph
-from recsys.pipeline.steps.pairs import strays
+from recsys.pipeline.steps.stored_pairs import strays
 
 
 def links_of(rows, categories, prices=()):

@@ -31,6 +31,7 @@ def sabotaged(*given):
         rows = list(given[-1])
         original(*given[:-1], rows[: len(rows) // 2])
         strike("within")
+        given = (*given[:-1], rows[len(rows) // 2 :])
     result = original(*given)
     strike("after")
     return result

@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 from pyspark.sql import functions as F
 
+from recsys import places
 from recsys.config.catalog import Catalog
 from recsys.config.events import EventSource
 from recsys.config.settings import Sessions
@@ -122,6 +123,16 @@ def ga4_event(name, *items):
         "event_params": parameters,
     }
     return event | {"items": [{"item_id": item, "price": 1.5} for item in items]}
+
+
+def test_parquet_as_hive_writes_it_is_read_from_hdfs_too(spark, place):
+    logged = {"timestamp": pa.array([MOMENT * 10**9], pa.timestamp("ns")), "user_id": ["ann"], "item_id": ["007"]}
+    pq.write_table(pa.table(logged), content := pa.BufferOutputStream(), use_deprecated_int96_timestamps=True)
+    places.write(place / "orders.parquet", content.getvalue().to_pybytes())
+    source = EventSource(path="x", event="purchase")
+    cells = split_lines(spark, [inspect_file(place / "orders.parquet", "orders", source)], source.mapping)
+    rows = events.parse_events(cells, source, None, ()).select(F.unix_seconds("timestamp"), "item_id", "problem")
+    assert list(map(tuple, rows.collect())) == [(MOMENT, "007", None)]
 
 
 @pytest.mark.parametrize("suffix", [".json", ".parquet"])

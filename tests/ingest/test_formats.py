@@ -10,7 +10,8 @@ import pytest
 
 from recsys.config.catalog import Catalog
 from recsys.errors import BadInput
-from recsys.ingest.catalog import CatalogFile, product_of, read_catalog
+from recsys.ingest.catalog import CatalogFile, read_catalog
+from recsys.ingest.catalog_table import product_of
 from recsys.ingest.markup import plain_text
 from recsys.money import to_amount
 

@@ -9,8 +9,8 @@ from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_descriptions, load_product_counts
 from recsys.pipeline.steps.neighbors import learned_signals, paper_lists, scoring
 from recsys.pipeline.steps.network import NETWORK
-from recsys.pipeline.steps.pairs import load_cases, load_graph, load_links
 from recsys.pipeline.steps.ranker import learn
+from recsys.pipeline.steps.stored_pairs import load_cases, load_graph, load_links
 from recsys.pipeline.task import Outcome, Task
 
 _COVERED = "covered.npy"
@@ -38,12 +38,12 @@ def _learned_lists(
 
 
 def measure(task: Task) -> Outcome:
-    from recsys.alternatives import baselines
+    from recsys.alternatives import baselines, facts
 
     pairs, recipe = task.inputs["pairs"], task.config.alternatives.recipe
     test = {"recipe": recipe, **pairs.facts["test"]}
     catalog = load_descriptions(task.inputs["model_catalog"])
-    attributes = baselines.attribute_vectors(catalog)
+    attributes = facts.attribute_vectors(catalog)
     np.save(
         task.output / _COVERED, [np.diff(own.indptr) > 0 for own in (attributes, load_graph(pairs, held_out=False))]
     )

@@ -17,7 +17,7 @@ from recsys.assortments.traits import Traits
 from recsys.assortments.verticals import first_kinds, number_types
 from recsys.config.rooms import Room
 from recsys.evaluation.assortments import aligned_products
-from recsys.ingest.catalog import main_photo, variant_groups
+from recsys.ingest.catalog_table import first_photos, variant_groups
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.baskets import load_gatherings
 from recsys.pipeline.steps.catalog import load_descriptions
@@ -29,7 +29,7 @@ from recsys.pipeline.task import Outcome, Task
 from recsys.progress import log
 
 
-class Shop:
+class BundleInputs:
     """The step's inputs, and what both recipes make of them."""
 
     def __init__(self, inputs: Mapping[str, Artefact], rooms: Mapping[str, Room]) -> None:
@@ -60,7 +60,7 @@ class Shop:
 
 
 def pack(task: Task) -> Outcome:
-    settings, shop = task.config.assortments, Shop(task.inputs, task.config.verticals)
+    settings, shop = task.config.assortments, BundleInputs(task.inputs, task.config.rooms_without_budgets)
     variants = [variant for variant in settings.variants if variant in task.inputs["mixtures"].facts["variants"]]
     variants = variants or ["multimodal"]
     bought_with = categories_bought_together(shop.catalog.category, shop.baskets.members)
@@ -79,7 +79,7 @@ def pack(task: Task) -> Outcome:
             scorer, summary, facts = _compatibility(shop, variant, task.config.random_seed, patch)
             can_be_shown = has_words | (shop.catalog.title != "")
         products = shop.catalog.assign(
-            photo=main_photo(shop.catalog),
+            photo=first_photos(shop.catalog),
             group=shop.groups,
             can_be_shown=can_be_shown,
             is_candidate=shop.catalog.available & can_be_shown,
@@ -88,7 +88,7 @@ def pack(task: Task) -> Outcome:
         mixtures *= has_words[:, None]
         styles = Styles.describe(mixtures, aligned_products(mixtures), words_held, appearances, scorer)
         parts = (
-            task.config.verticals,
+            task.config.rooms_without_budgets,
             shop.kinds,
             bought_with,
             appearances,
@@ -101,7 +101,7 @@ def pack(task: Task) -> Outcome:
     return Outcome(summary, facts | {"variants": variants, "can_be_patched": is_large and not patch})
 
 
-def _distance(shop: Shop, mixtures: np.ndarray, has_words: np.ndarray) -> tuple[Scorer, str, dict[str, Any]]:
+def _distance(shop: BundleInputs, mixtures: np.ndarray, has_words: np.ndarray) -> tuple[Scorer, str, dict[str, Any]]:
     count = shop.baskets.members.shape[0]
     summary = f"the distance is learned from {count:,} baskets"
     if count < mixtures.shape[1]:
@@ -109,7 +109,9 @@ def _distance(shop: Shop, mixtures: np.ndarray, has_words: np.ndarray) -> tuple[
     return Distance(to_points(mixtures, basket_covariance(mixtures, shop.baskets.members)), has_words), summary, {}
 
 
-def _compatibility(shop: Shop, variant: str, seed: int, patch: Patch | None) -> tuple[Scorer, str, dict[str, Any]]:
+def _compatibility(
+    shop: BundleInputs, variant: str, seed: int, patch: Patch | None
+) -> tuple[Scorer, str, dict[str, Any]]:
     if patch:
         scorer = weights.weigh(shop.traits(variant), shop.baskets, shop.visits, patch.earlier.facts["weights"], seed)
         return scorer, patch.earlier.summary, {**patch.earlier.facts, "weights_of": patch.earlier.id}

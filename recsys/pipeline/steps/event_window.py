@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from recsys.ingest.catalog import product_of
+from recsys.ingest.catalog_table import product_of
 from recsys.ingest.event_cells import spark_pattern
 from recsys.ingest.sessions import SCHEMA
 from recsys.pipeline.artefacts import Artefact

@@ -87,7 +87,7 @@ def ingest(task: Task) -> Outcome:
     summary += f"; {counts['anonymous']:,} are anonymous" if counts["anonymous"] else ""
     summary += f"; set aside rows: {set_aside.describe(left_out)}" if left_out else ""
     summary += f"; broken ones are listed in {set_aside.FILE}" if problems.keys() - set_aside.LEFT_OUT else ""
-    return Outcome(summary, {"days": facts, "is_pruned": bool(pruned), "set_aside": left_out})
+    return Outcome(summary, {"days": facts, "is_pruned": bool(pruned)})
 
 
 def _as_last_stored(task: Task, days: Set[str]) -> dict[str, Artefact]:

@@ -26,7 +26,7 @@ from recsys.serving.store import Store
 _PAGES_SAMPLED = 1000
 
 
-class Release:
+class Publication:
     """One loaded version on its way to the pointer. `withheld` are the catalogue's hidden and blocked rows.
 
     Its listings may still name products that have `departed` from the catalogue.

@@ -10,14 +10,14 @@ import pandas as pd
 from recsys.alternatives.neighbors import NOTHING, Lists, merged, nearest
 from recsys.alternatives.reasons import Reason
 from recsys.alternatives.texts import text_hashes
-from recsys.ingest.catalog import main_photo
+from recsys.ingest.catalog_table import first_photos
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_catalog, load_descriptions
 from recsys.pipeline.steps.content import load_content
 from recsys.pipeline.steps.network import NETWORK, WORDS, load_vectors
-from recsys.pipeline.steps.pairs import load_links, load_recent
 from recsys.pipeline.steps.patching import begin_patch, is_large
 from recsys.pipeline.steps.ranker import load_ranker
+from recsys.pipeline.steps.stored_pairs import load_links, load_recent
 from recsys.pipeline.task import Outcome, Task
 
 if TYPE_CHECKING:
@@ -74,7 +74,15 @@ def _todays_lists(task: Task, catalog: pd.DataFrame) -> Lists:
     only = lists.worth_scoring_again(signals, links, patch.new, load_recent(inputs["recent_pairs"])) if patch else None
     score, least = scoring(task, ranker)
     found = lists.rank(
-        signals, links, score, np.arange(len(catalog)), catalog.available.to_numpy(), keep, least, True, only
+        signals,
+        links,
+        score,
+        np.arange(len(catalog)),
+        catalog.available.to_numpy(),
+        keep,
+        least,
+        keeps_others=True,
+        only=only,
     )
     del signals
     return lists.patched(load_lists(patch.earlier), patch.moved, only, found) if patch else found
@@ -82,7 +90,7 @@ def _todays_lists(task: Task, catalog: pd.DataFrame) -> Lists:
 
 def _described(task: Task, catalog: pd.DataFrame) -> pd.DataFrame:
     """A price counts only by its power of two, or a sale would make a large part of the catalogue new."""
-    photos = main_photo(load_catalog(task.inputs["catalog"], ["images"]))
+    photos = first_photos(load_catalog(task.inputs["catalog"], ["images"]))
     return catalog[["id"]].assign(text=text_hashes(catalog), photo=photos, price=np.frexp(catalog.price.to_numpy())[1])
 
 

@@ -14,7 +14,7 @@ from recsys.alternatives.sampling import Sampler, is_enough
 from recsys.alternatives.texts import ProductTexts, Vocabulary, text_hashes
 from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_descriptions
-from recsys.pipeline.steps.pairs import load_graph, load_links
+from recsys.pipeline.steps.stored_pairs import load_graph, load_links
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import log
 

@@ -25,7 +25,7 @@ from recsys.assortments.web_photos import WebPhotos
 from recsys.config.settings import Config
 from recsys.digest import digest
 from recsys.errors import BadInput
-from recsys.ingest.catalog import variant_groups
+from recsys.ingest.catalog_table import variant_groups
 from recsys.ingest.downloads import Downloader
 from recsys.ingest.files import is_download
 from recsys.pipeline.artefacts import Artefact

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 
 from recsys.alternatives.rules import Merchandiser
 from recsys.digest import digest
-from recsys.ingest.product_rows import CANONICAL, INTERNAL
+from recsys.ingest.catalog_table import CANONICAL, INTERNAL
 from recsys.money import to_amount
 from recsys.pipeline.event_days import days_before
 from recsys.pipeline.steps.catalog import load_catalog
-from recsys.pipeline.steps.going_live import Release
+from recsys.pipeline.steps.going_live import Publication
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import log
 from recsys.serving import publishing
@@ -108,5 +108,5 @@ def _publish(
     )
     with open_store(task.config) as store:
         version = publishing.load(store, draft, task.scratch)
-        Release(task, store, version, catalog.id, withheld, departed, events_by_day).carry_out()
+        Publication(task, store, version, catalog.id, withheld, departed, events_by_day).carry_out()
     return Outcome(f"{version.covered:,} of {version.products:,} products have {task.pipeline}", id=version.id)

@@ -8,7 +8,7 @@ from recsys.pipeline.artefacts import Artefact
 from recsys.pipeline.steps.catalog import load_descriptions
 from recsys.pipeline.steps.content import load_content
 from recsys.pipeline.steps.network import NETWORK, load_thinned_vectors
-from recsys.pipeline.steps.pairs import load_links
+from recsys.pipeline.steps.stored_pairs import load_links
 from recsys.pipeline.task import Outcome, Task
 from recsys.progress import log
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from recsys.assortments.styles import Styles
 from recsys.evaluation.gate import Page, first_shown
-from recsys.ingest.catalog import main_photo
+from recsys.ingest.catalog_table import first_photos
 from recsys.money import to_amount
 from recsys.pipeline import reports
 from recsys.pipeline.data_gaps import data_gaps
@@ -43,7 +43,7 @@ class _Cards:
         if item_id not in self._ids:
             return Card(item_id, "", None, "", "no longer in the catalogue", is_marked)
         own = self.catalog.iloc[[self.row(item_id)]]
-        return Card(item_id, own.title.item(), to_amount(own.price.item()), main_photo(own)[0], note, is_marked)
+        return Card(item_id, own.title.item(), to_amount(own.price.item()), first_photos(own)[0], note, is_marked)
 
 
 def write(task: Task, reader: VersionReader, verdict: Verdict, pages: list[Page], events: Mapping[date, int]) -> Place:
