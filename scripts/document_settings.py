@@ -67,7 +67,7 @@ def _rows(section: type[Section], prefix: str = "") -> Iterator[tuple[str, str]]
 
 
 def updated_manual() -> str:
-    tables = defaultdict(lambda: "| key | type | default | meaning |\n| --- | --- | --- | --- |\n")
+    tables = defaultdict[str, str](lambda: "| key | type | default | meaning |\n| --- | --- | --- | --- |\n")
     for title, row in _rows(Config):
         tables[title] += row
     generated = "".join(f"\n## {title.capitalize()}\n\n{table}" for title, table in tables.items())
