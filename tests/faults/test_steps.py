@@ -34,12 +34,14 @@ def test_spark_and_training_are_killed_and_the_loss_turns_nan(shop):
     )
     run = ("run", "alternatives", "--date", "2024-03-20")
     before = shop.run(*run).stdout.strip()
+    # The last two weeks have nothing to test on, which spares a second training.
+    lone_views = "".join(f"2024-03-19,u{user},g0p0,view\n" for user in range(100))
     pairs = enumerate(pair for group in groups for pair in combinations(group, 2))
     events = "".join(f"2024-03-01 10:00,u{user},{own},compare\n" for user, pair in pairs for own in pair)
-    settings = 'events.path = "events.csv"\ncompute.checkpoint_seconds = 0\nalternatives.learned.dimensions = 16\n'
+    settings = 'events.path = "events.csv"\ncompute.checkpoint_seconds = 0\nalternatives.learned = {dimensions = 16, max_trees = 20}\n'
     shop.write(
         {
-            "events.csv": f"timestamp,user_id,item_id,event\n{events}2024-03-19,u,g0p0,view\n",
+            "events.csv": f"timestamp,user_id,item_id,event\n{events}{lone_views}",
             "recsys.toml": CONFIG + settings,
         }
     )
@@ -94,7 +96,7 @@ def test_mallet_is_orphaned_dies_or_leaves_nothing_and_an_artefact_is_cut_short(
         rooms, bundle = shop.export("assortments"), shop.live("assortments")["origin"]["bundle"]
         vectors = shop.folder / ".recsys/artefacts/shop" / bundle / "multimodal/vectors.npy"
         vectors.write_bytes(vectors.read_bytes()[:100])
-        assert "is missing, damaged or past its retention" in shop.error("compose", "new")
+        assert "is missing, damaged or past its retention" in shop.run("compose", "new", exits=1).stderr
         assert steps_that_ran(shop.run("run", "assortments").stderr) == {"bundle"}
     assert (seen, shop.export("assortments")) == ([before, done.stdout.strip()], rooms)
     assert sorted(shop.json("compose", "new")["verticals"]) == ["bed", "desk", "shelf"]
