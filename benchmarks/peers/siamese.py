@@ -14,9 +14,10 @@ from keras import layers, ops
 from scipy import sparse
 
 from benchmarks.peers.timing import apart, compared, timed
-from recsys.alternatives import contrastive, network
+from recsys.alternatives import contrastive
 from recsys.alternatives.batches import Batches
 from recsys.alternatives.contrastive import DROPOUT
+from recsys.alternatives.embedding import choose_device, embed
 from recsys.alternatives.neighbors import nearest
 from recsys.alternatives.texts import PADDING, ProductTexts, Vocabulary
 from recsys.config.alternatives import Alternatives
@@ -98,7 +99,7 @@ class Task:
         contrastive.Trainer(encoder, SETTINGS.learned.learning_rate, self.steps).run(
             "steps", self.examples(), self.steps
         )
-        return network.embed(encoder, self.encoded)
+        return embed(encoder, self.encoded)
 
     def peer(self) -> np.ndarray:
         encoder = twin_of(contrastive.build_encoder(*self.shape, seed=1))
@@ -122,7 +123,7 @@ def recall(vectors: np.ndarray) -> float:
 def race(side: str, scale: float) -> tuple[float, float]:
     """Its seconds and recall. The peer keeps TensorFlow's own choice of threads, which suits it best."""
     if side == "own":
-        network.choose_device("cpu")
+        choose_device("cpu")
     vectors, seconds = timed(getattr(Task(int(PRODUCTS * scale), int(STEPS * scale)), side))
     return seconds, recall(vectors)
 

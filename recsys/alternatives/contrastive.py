@@ -13,8 +13,8 @@ from scipy import sparse
 
 from recsys.alternatives.batches import Batches
 from recsys.alternatives.checkpoints import Checkpoints, unpack
+from recsys.alternatives.embedding import embed
 from recsys.alternatives.links import Links
-from recsys.alternatives.network import embed
 from recsys.alternatives.packed import PooledBiLSTM
 from recsys.alternatives.texts import FIRST_WORD, UNKNOWN, ProductTexts, Vocabulary
 from recsys.config.alternatives import Alternatives

@@ -1,11 +1,7 @@
 """The Siamese BiLSTM of Guo et al., section 3, in Keras."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import keras
@@ -14,17 +10,13 @@ import tensorflow as tf
 from keras import layers, ops
 
 from recsys.alternatives.checkpoints import Checkpoints, unpack
-from recsys.alternatives.packed import PooledBiLSTM
 from recsys.alternatives.sampling import NEGATIVES, Sampler
-from recsys.alternatives.texts import has_known_word
 from recsys.config.alternatives import Network
-from recsys.device import use_gpu
 from recsys.errors import Failure
 from recsys.progress import Progress
 
 VALIDATION_SHARE = 0.1
 MIN_VALIDATION_DRAWS, MAX_VALIDATION_ANCHORS = 256, 2000
-EMBEDDING_BATCH = 512
 _LEAST_GAIN = 1e-4
 
 
@@ -36,27 +28,12 @@ class Training:
     steps: int
 
 
-def choose_device(wanted: str) -> str:
-    """Call before any model is made. Returns the name of the device, for the log."""
-    if use_gpu(wanted, "TensorFlow", bool(tf.config.list_physical_devices("GPU"))):
-        return "GPU"
-    tf.config.set_visible_devices([], "GPU")
-    # The two directions run side by side, and a step's matrices are too small to share out further.
-    with suppress(RuntimeError):  # TensorFlow has started already
-        tf.config.threading.set_intra_op_parallelism_threads(max(1, (os.cpu_count() or 1) // 2))
-    return "CPU"
-
-
 def build_encoder(vocabulary_size: int, settings: Network) -> keras.Model:
     """One branch: a product's vector joins the BiLSTM's final states for its title and for its description."""
     embedding = layers.Embedding(vocabulary_size, settings.word_dimensions, mask_zero=True)
     bilstm = layers.Bidirectional(layers.LSTM(settings.lstm_units))
     texts = [keras.Input((None,), dtype="int32", name=name) for name in ("title", "description")]
     return keras.Model(texts, layers.Concatenate()([bilstm(embedding(text)) for text in texts]))
-
-
-def load_encoder(path: Path) -> keras.Model:
-    return keras.saving.load_model(path, {PooledBiLSTM.__name__: PooledBiLSTM}, compile=False)
 
 
 def contrastive_loss(is_alternative: Any, cosine: Any) -> Any:
@@ -103,9 +80,8 @@ def train(
     state, steps = checkpoints.restore(variables), min(settings.steps_per_check, settings.max_steps)
     losses, best_weights = [loss for own in unpack(state, "losses") for loss in own.tolist()], unpack(state, "best")
     with Progress("training steps", settings.max_steps) as progress:
-        while (done := len(losses) * steps) + steps <= settings.max_steps and len(losses) - _best(
-            losses
-        ) <= settings.patience:
+        while len(losses) < settings.max_steps // steps and len(losses) - _best(losses) <= settings.patience:
+            done = len(losses) * steps
             part = slice(done * settings.batch, (done + steps) * settings.batch)
             siamese.fit(batches([own[part] for own in drawn]), shuffle=False, verbose=0)
             losses.append(siamese.evaluate(validation, verbose=0))
@@ -124,20 +100,3 @@ def _best(losses: Sequence[float]) -> int:
     for check, loss in enumerate(losses):
         best = check if loss < losses[best] - _LEAST_GAIN else best
     return best
-
-
-def embed(encoder: keras.Model, texts: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-    """A unit vector for each product, or zero if it has no known word: all such products look the same."""
-    vectors = np.empty((len(texts[0]), encoder.output_shape[-1]), np.float32)
-    inputs = [tf.TensorSpec((None, text.shape[1]), tf.int32) for text in texts]
-    encode = tf.function(lambda *own: ops.normalize(encoder(list(own))), autograph=False).get_concrete_function(*inputs)
-
-    def fill(start: int) -> int:
-        own = tuple(text[start : start + EMBEDDING_BATCH] for text in texts)
-        vectors[start : start + EMBEDDING_BATCH] = encode(*own).numpy() * has_known_word(own)[:, None]
-        return len(own[0])
-
-    with Progress("embedding products", len(vectors)) as progress, ThreadPoolExecutor(2) as threads:
-        for done in threads.map(fill, range(0, len(vectors), EMBEDDING_BATCH)):
-            progress.advance(done)
-    return vectors

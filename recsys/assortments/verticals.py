@@ -1,6 +1,7 @@
 """Which kind of piece a product is, from phrases in its title and category."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain
@@ -146,6 +147,11 @@ def assign_kinds(room: Room, titles: Sequence[str], categories: Sequence[str]) -
         if looser
         else kinds
     )
+
+
+def count_verticals(room: Room, kinds: Iterable[str]) -> dict[str, int]:
+    counts = Counter(kinds)
+    return {vertical: sum(counts[kind] for kind in room.kinds(vertical)) for vertical in room.verticals}
 
 
 def has_place(kinds: pd.DataFrame) -> np.ndarray:

@@ -13,9 +13,9 @@ from recsys.config.formats import CANONICAL_FORMAT
 from recsys.errors import BadInput
 from recsys.ingest import folding
 from recsys.ingest.catalog_table import CANONICAL, INTERNAL, attribute_columns
+from recsys.ingest.header import recognise_format
 from recsys.ingest.prices import parse_prices
 from recsys.ingest.product_rows import Row, RowReader
-from recsys.ingest.recognition import recognise
 from recsys.ingest.records import read_records
 from recsys.ingest.set_aside import SetAside
 from recsys.money import NO_PRICE
@@ -91,7 +91,7 @@ def read_catalog(files: Sequence[CatalogFile], settings: Catalog, day: date) -> 
         reader = RowReader(settings, mapping, name, photo_folder, day, currencies)
         rows += reader.read(records, set_aside)
         is_unconfigured = not settings.model_fields_set & {"format", "columns"}
-        if is_unconfigured and (other := recognise(reader.present, catalog_formats())) != CANONICAL_FORMAT:
+        if is_unconfigured and (other := recognise_format(reader.present, catalog_formats())) != CANONICAL_FORMAT:
             raise BadInput(
                 f'{name} has the columns of the format "{other}". Set catalog.format to that or to "canonical".'
             )

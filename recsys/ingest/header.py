@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -12,6 +12,7 @@ from typing import BinaryIO, TextIO
 
 import pyarrow as pa
 
+from recsys.config.formats import CANONICAL_FORMAT, Recognisable
 from recsys.errors import BadInput
 from recsys.places import Place
 
@@ -97,3 +98,10 @@ def read_header(text: TextIO, name: str, required: Sequence[Required]) -> Header
     # A line with none of the columns may be data, which holds user ids.
     seen = f"The header has: {', '.join(closest)[:300]}." if likeness(closest)[0] else "No line looks like the header."
     raise MissingColumns(f"{name}: missing column {missing}. {seen} Add or rename columns, or try `recsys init`.", seen)
+
+
+def recognise_format(columns: Sequence[str], formats: Mapping[str, Recognisable]) -> str:
+    for name, known in formats.items():
+        if known.recognised_by and all(find_columns([pattern], columns) for pattern in known.recognised_by):
+            return name
+    return CANONICAL_FORMAT

@@ -7,10 +7,9 @@ from pathlib import Path
 from recsys.config.catalog import Catalog, CatalogFormat, Role, catalog_formats
 from recsys.config.formats import CANONICAL_FORMAT
 from recsys.errors import BadInput
-from recsys.ingest.header import find_columns
+from recsys.ingest.header import find_columns, recognise_format
 from recsys.ingest.prices import refuse_mixed_currencies
 from recsys.ingest.product_rows import RowReader
-from recsys.ingest.recognition import recognise
 from recsys.ingest.records import columns_of, read_records
 from recsys.ingest.set_aside import SetAside
 from recsys.money import to_amount
@@ -49,7 +48,7 @@ def read_stock(
     rows = len(records) + len(set_aside) - before
     present = columns_of(records.values())
     # A shop's whole export says what its catalogue would.
-    mapping = plain if settings.columns else formats[recognise(present, formats)]
+    mapping = plain if settings.columns else formats[recognise_format(present, formats)]
 
     def columns(*roles: Role) -> list[str]:
         return find_columns([column for role in roles for column in mapping.columns.get(role, ())], present)

@@ -2,30 +2,32 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import get_args
 
 from recsys.config.catalog import catalog_formats
-from recsys.config.events import ANY_OTHER, event_formats
+from recsys.config.events import ANY_OTHER, EventName, event_formats
 from recsys.config.formats import CANONICAL_FORMAT
 from recsys.errors import BadInput
-from recsys.ingest import recognition as guess
-from recsys.ingest.header import MissingColumns, column_name
+from recsys.ingest.header import MissingColumns, column_name, recognise_format
 from recsys.ingest.records import file_type_of
+from recsys.init import guesses
 from recsys.init.draft import Draft
+from recsys.init.sample import Sample, sniff_type, take_sample
 from recsys.places import Place
 
 _SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
 _FILES_SAMPLED, _MAX_EVENT_NAMES = 10, 100
-_OWN_NAMES = ("view", "compare", "cart", "purchase")
+_OWN_NAMES = get_args(EventName)
 
 
 def _file_type(draft: Draft, table: str, path: Place, name: str) -> str:
-    file_type: str = draft.get(table, "file_type") or guess.sniff_type(path, name)
+    file_type: str = draft.get(table, "file_type") or sniff_type(path, name)
     if file_type != file_type_of(path):
         draft.set((table, "file_type"), file_type, "its name does not say so")
     return file_type
 
 
-def _set_format(draft: Draft, table: str, name: str, sample: guess.Sample) -> bool:
+def _set_format(draft: Draft, table: str, name: str, sample: Sample) -> bool:
     """Returns whether the columns are still to be mapped."""
     stored = f"separated by {_SEPARATORS[sample.separator]}" if sample.separator else f"as {sample.file_type}"
     draft.set((table, "format"), name, f"{'a plain table' if name == CANONICAL_FORMAT else 'recognised'}, {stored}")
@@ -46,14 +48,14 @@ def _synonyms(draft: Draft, table: str, synonyms: Mapping[str, str]) -> dict[str
 
 
 def map_catalog(draft: Draft, path: Place, name: str) -> None:
-    synonyms = _synonyms(draft, "catalog", guess.CATALOG_SYNONYMS)
-    needed = [f"{synonyms['id']} handle url_handle", synonyms["title"]]
+    synonyms = _synonyms(draft, "catalog", guesses.CATALOG_SYNONYMS)
+    required = [guesses.spellings(f"{synonyms['id']} handle url_handle"), guesses.spellings(synonyms["title"])]
     try:
-        sample = guess.take_sample(path, name, _file_type(draft, "catalog", path, name), needed)
+        sample = take_sample(path, name, _file_type(draft, "catalog", path, name), required)
         if not sample.records:
             raise BadInput(f"{name}: no products. Check the export that wrote the file.")
-        recognised = "google" if sample.file_type == "xml" else guess.recognise(sample.columns, catalog_formats())
-        columns = guess.guess_columns(sample.columns, synonyms)
+        recognised = "google" if sample.file_type == "xml" else recognise_format(sample.columns, catalog_formats())
+        columns = guesses.guess_columns(sample.columns, synonyms)
     except MissingColumns as missing:
         raise BadInput(
             f"{name}: which columns hold the id and the title? {missing.seen} Add these lines, with your names:\n"
@@ -62,28 +64,29 @@ def map_catalog(draft: Draft, path: Place, name: str) -> None:
     if _set_format(draft, "catalog", recognised, sample):
         _set_columns(draft, "catalog", columns, list(catalog_formats()[CANONICAL_FORMAT].columns))
         if draft.get("catalog", "columns") and draft.get("catalog", "attributes") is None:
-            attributes = guess.guess_attributes(sample, list(columns.values()))
+            attributes = guesses.guess_attributes(sample, list(columns.values()))
             draft.set(("catalog", "attributes"), {name: name for name in attributes}, "the other columns with words")
 
 
 def map_events(draft: Draft, files: Mapping[str, Place]) -> None:
     name, path = next(iter(files.items()))
     file_type = _file_type(draft, "events", path, name)
-    synonyms = _synonyms(draft, "events", guess.EVENT_SYNONYMS)
+    synonyms = _synonyms(draft, "events", guesses.EVENT_SYNONYMS)
     if header := draft.get("events", "header"):
-        columns = guess.guess_columns(list(map(column_name, header)), synonyms)
+        columns = guesses.guess_columns(list(map(column_name, header)), synonyms)
         _set_event(draft, name, columns, list(map(column_name, header)))
         return
     try:
         spread = list(files.items())[:: max(1, len(files) // _FILES_SAMPLED)]
-        samples = [guess.take_sample(p, n, file_type, [synonyms["timestamp"], synonyms["item_id"]]) for n, p in spread]
+        required = [guesses.spellings(synonyms[role]) for role in ("timestamp", "item_id")]
+        samples = [take_sample(own_path, own_name, file_type, required) for own_name, own_path in spread]
     except MissingColumns as missing:
         raise BadInput(_ask_for_columns(path, name, missing)) from None
     sample = samples[0]._replace(records=[record for own in samples for record in own.records])
     if not sample.records:
         raise BadInput(f"{name}: no events. Check the export that wrote the file.")
-    columns = guess.guess_columns(sample.columns, synonyms)
-    if _set_format(draft, "events", guess.recognise(sample.columns, event_formats()), sample):
+    columns = guesses.guess_columns(sample.columns, synonyms)
+    if _set_format(draft, "events", recognise_format(sample.columns, event_formats()), sample):
         columns = _set_event(draft, name, columns, sample.columns)
     meanings = event_formats().get(draft.get("events", "format"), event_formats()[CANONICAL_FORMAT]).names
     if "event" in columns and ANY_OTHER not in meanings:
@@ -93,21 +96,21 @@ def map_events(draft: Draft, files: Mapping[str, Place]) -> None:
                 f'{name}: "{columns["event"]}" has too many values to name events. Set events.columns.event.'
             )
         for own in sorted(seen.keys() - {"", *_OWN_NAMES, *meanings}):
-            draft.set(("events", "names", own), guess.guess_meaning(own), f"a guess, for {seen[own]:,} sampled rows")
+            draft.set(("events", "names", own), guesses.guess_meaning(own), f"a guess, for {seen[own]:,} sampled rows")
 
 
 def _set_event(draft: Draft, name: str, columns: dict[str, str], present: Sequence[str]) -> dict[str, str]:
     """Write a flat log's columns, and what its rows are if no column says."""
-    orders = guess.guess_columns(present, guess.ORDER_SYNONYMS)
+    orders = guesses.guess_columns(present, guesses.ORDER_SYNONYMS)
     if "event" not in columns:
-        by_name = guess.guess_meaning(name.rpartition("/")[2])
+        by_name = guesses.guess_meaning(name.rpartition("/")[2])
         if orders.keys() - {"status"}:
             columns |= orders
             draft.set(("events", "event"), "purchase", "these look like order lines")
         elif by_name in _OWN_NAMES:
             draft.set(("events", "event"), by_name, "no column names the event; a guess from the file's name")
     if not draft.get("catalog", "path"):
-        columns |= guess.guess_columns(present, guess.PRODUCT_SYNONYMS)
+        columns |= guesses.guess_columns(present, guesses.PRODUCT_SYNONYMS)
     _set_columns(draft, "events", columns, list(event_formats()[CANONICAL_FORMAT].columns))
     if "event" not in columns and not draft.get("events", "event"):
         raise BadInput(f'{name}: no column names the event. Under [events], add what the rows are:\n  event = "view"')
@@ -115,7 +118,7 @@ def _set_event(draft: Draft, name: str, columns: dict[str, str], present: Sequen
 
 
 def _ask_for_columns(path: Place, name: str, missing: MissingColumns) -> str:
-    if header := guess.guess_header(path, name):
+    if header := guesses.guess_header(path, name):
         names = ", ".join(f'"{column}"' for column in header)
         event = "" if "event" in header else '\n  event = "view"  # or "cart", or "purchase"'
         return (

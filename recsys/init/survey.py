@@ -5,14 +5,15 @@ from tempfile import TemporaryDirectory
 
 import pandas as pd
 
-from recsys.assortments.verticals import assign_kinds
+from recsys.assortments.verticals import assign_kinds, count_verticals
 from recsys.config.load import ConfigFile
 from recsys.config.rooms import Room, presets
 from recsys.errors import BadInput
-from recsys.ingest import files, recognition
+from recsys.ingest import files
 from recsys.ingest.catalog import UnrelatedGroups
 from recsys.ingest.event_layout import inspect_file
 from recsys.init.draft import Draft
+from recsys.init.guesses import guess_fees
 from recsys.init.mapping import map_catalog, map_events
 from recsys.pipeline.dates import today
 from recsys.pipeline.event_files import source_files
@@ -80,7 +81,7 @@ def _survey(draft: Draft, scratch: Path) -> None:
         draft.set(("catalog", "variants"), "ignore", f"groups are not folded: {unrelated.example}")
         reading, _ = catalog_step.read(task())
     log(reading.describe())
-    if not path and (fees := recognition.fees(reading.catalog)):
+    if not path and (fees := guess_fees(reading.catalog)):
         draft.set_list(("catalog", "exclude"), fees, "these look like postage and fees; delete any that is a product")
     _note_missing_photos(draft, reading.catalog)
     _propose_rooms(draft, reading.catalog)
@@ -110,8 +111,7 @@ def _propose_rooms(draft: Draft, catalog: pd.DataFrame) -> None:
     offered = catalog[catalog.available]
     for name in presets():
         room = Room.model_validate({"preset": name})
-        kinds = pd.Series(assign_kinds(room, offered.title, offered.categories.map("|".join)), dtype=object)
-        counts = {vertical: int(kinds.isin(list(room.kinds(vertical))).sum()) for vertical in room.verticals}
+        counts = count_verticals(room, assign_kinds(room, offered.title, offered.categories.map("|".join)))
         found = [f"{count:,} {vertical}" for vertical, count in counts.items() if count]
         required = (count for vertical, count in counts.items() if room.verticals[vertical].min)
         if min(required) >= _ENOUGH_PRODUCTS and len(found) >= _ENOUGH_VERTICALS:

@@ -202,7 +202,7 @@ _ALTERNATIVES = (
         PUBLISH,
         _PUBLISH_DOC,
         "publish:alternatives",
-        inputs=(*_PUBLISH_INPUTS, "pairs", "network", "ranker", "embeddings", "neighbors"),
+        inputs=(*_PUBLISH_INPUTS, "pairs", "network", "ranker", "neighbors"),
         date="run",
         makes_artefact=False,
     ),

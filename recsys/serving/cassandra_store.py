@@ -34,7 +34,7 @@ from recsys.serving.records import (
     to_json,
     version_from_json,
 )
-from recsys.serving.store import PATIENT_SECONDS
+from recsys.serving.store import PATIENT_SECONDS, Store
 
 # Part of the format. Ten million products make partitions of about 60 MB.
 BUCKETS = 512
@@ -57,7 +57,7 @@ def _explained(advice: str = "Run again once it is well.") -> Iterator[None]:
         raise StoreDown(f"Cassandra failed: {error}. {advice}") from error
 
 
-class CassandraStore:
+class CassandraStore(Store):
     def __init__(self, settings: Cassandra, shop: str, timeout: float = PATIENT_SECONDS) -> None:
         self._shop = shop
         self._statements: dict[str, PreparedStatement] = {}
@@ -131,9 +131,6 @@ class CassandraStore:
         else:
             rows = self._run(f"{query} AND item_id IN ?", self._shop, list(item_ids))
         return {item_id: State(available, price or None) for item_id, available, price in rows}
-
-    def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None:
-        return self.pointers(pipeline).get(arm)
 
     def pointers(self, pipeline: str) -> dict[str, Pointer]:
         return _as_pointers(self._run(_READ_POINTERS, self._shop, pipeline))

@@ -26,7 +26,7 @@ from recsys.serving.records import (
     to_json,
     version_from_json,
 )
-from recsys.serving.store import FORMAT, PATIENT_SECONDS
+from recsys.serving.store import FORMAT, PATIENT_SECONDS, Store
 
 _SCHEMA = f"""
 PRAGMA journal_mode = WAL;
@@ -68,7 +68,7 @@ class _Connection(threading.local):
     file: int | None = None
 
 
-class SqliteStore:
+class SqliteStore(Store):
     def __init__(self, path: Path, shop: str, timeout: float = PATIENT_SECONDS) -> None:
         self._path, self._shop, self._timeout, self._own = path, shop, timeout, _Connection()
         try:
@@ -163,9 +163,6 @@ class SqliteStore:
             query += " AND item_id IN (SELECT value FROM json_each(?))"
             values.append(json.encode(item_ids).decode())
         return {item_id: State(bool(available), price) for item_id, available, price in self._rows(query, *values)}
-
-    def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None:
-        return self.pointers(pipeline).get(arm)
 
     def pointers(self, pipeline: str) -> dict[str, Pointer]:
         with self._transaction() as db:

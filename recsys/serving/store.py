@@ -50,7 +50,8 @@ class Store(Protocol):
     def states(self, item_ids: Sequence[str] | None = None) -> dict[str, State]:
         """Of `item_ids`, or of all products. One that has none is as its version has it."""
 
-    def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None: ...
+    def pointer(self, pipeline: str, arm: str = MAIN_ARM) -> Pointer | None:
+        return self.pointers(pipeline).get(arm)
 
     def pointers(self, pipeline: str) -> dict[str, Pointer]:
         """By arm."""

@@ -11,7 +11,7 @@ import tensorflow as tf
 from scipy import sparse
 
 from benchmarks.peers.siamese import twin_of
-from recsys.alternatives import candidates, contrastive, lists, network, ranker
+from recsys.alternatives import candidates, contrastive, embedding, lists, ranker
 from recsys.alternatives.likeness import Words
 from recsys.alternatives.links import Links
 from recsys.alternatives.memo import Memo
@@ -121,7 +121,7 @@ def test_saved_models_answer_the_same_and_padding_changes_nothing(shop, tmp_path
     assert (shop.rank(ranker.Ranker.load(tmp_path).chances).scores == shop.rank().scores).all()
     shop.encoder.save(tmp_path / "encoder.keras")
     padded = [np.pad(text, ((0, 0), (0, 5))) for text in shop.encoded]
-    again = network.embed(network.load_encoder(tmp_path / "encoder.keras"), padded)
+    again = embedding.embed(embedding.load_encoder(tmp_path / "encoder.keras"), padded)
     assert np.allclose(again, shop.vectors, atol=1e-4)
 
 
@@ -134,8 +134,8 @@ def test_the_packed_network_computes_and_learns_what_keras_own_layers_do():
     plain = twin_of(packed)
     for encoder in (packed, plain):
         encoder.layers[-2].rate = 0  # no dropout
-    before = network.embed(packed, texts)
-    assert before == pytest.approx(network.embed(plain, texts), abs=1e-5)
+    before = embedding.embed(packed, texts)
+    assert before == pytest.approx(embedding.embed(plain, texts), abs=1e-5)
 
     contrastive.Trainer(packed, 0.01, 5).run("steps", repeat((texts, are_linked)), 5)
     adam = keras.optimizers.Adam(contrastive.schedule(0.01, 5))
@@ -145,8 +145,8 @@ def test_the_packed_network_computes_and_learns_what_keras_own_layers_do():
         # Dense, since Keras squares each occurrence of a word by itself.
         gradients = map(tf.convert_to_tensor, tape.gradient(loss, plain.trainable_variables))
         adam.apply(list(gradients), plain.trainable_variables)
-    assert network.embed(packed, texts) == pytest.approx(network.embed(plain, texts), abs=1e-3)
-    assert np.abs(network.embed(packed, texts) - before).max() > 0.1
+    assert embedding.embed(packed, texts) == pytest.approx(embedding.embed(plain, texts), abs=1e-3)
+    assert np.abs(embedding.embed(packed, texts) - before).max() > 0.1
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from recsys.alternatives import network
+from recsys.alternatives import embedding, network
 from recsys.alternatives.sampling import Sampler, pair_graph
 from recsys.alternatives.texts import PADDING, START, UNKNOWN, ProductTexts, Vocabulary, has_known_word
 from recsys.config.alternatives import Network
@@ -49,7 +49,7 @@ def planted(rng):
 def test_cold_products_land_in_their_planted_groups(tmp_path):
     group, texts, words, sampler = planted(np.random.default_rng(0))
     network.train(texts, words, sampler, SMALL, seed=1).encoder.save(tmp_path / "encoder.keras")
-    vectors = network.embed(network.load_encoder(tmp_path / "encoder.keras"), texts)
+    vectors = embedding.embed(embedding.load_encoder(tmp_path / "encoder.keras"), texts)
     passes, is_same = vectors[120:] @ vectors[:120].T >= 0.8, group[120:, None] == group[:120]
     assert passes[is_same].mean() > 0.95
     assert passes[~is_same].mean() < 0.02

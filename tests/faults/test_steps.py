@@ -38,7 +38,8 @@ def test_spark_and_training_are_killed_and_the_loss_turns_nan(shop):
     lone_views = "".join(f"2024-03-19,u{user},g0p0,view\n" for user in range(100))
     pairs = enumerate(pair for group in groups for pair in combinations(group, 2))
     events = "".join(f"2024-03-01 10:00,u{user},{own},compare\n" for user, pair in pairs for own in pair)
-    settings = 'events.path = "events.csv"\ncompute.checkpoint_seconds = 0\nalternatives.learned = {dimensions = 16, max_trees = 20}\n'
+    settings = 'events.path = "events.csv"\ncompute.checkpoint_seconds = 0\n'
+    settings += "alternatives.learned = {dimensions = 16, max_trees = 20}\n"
     shop.write(
         {
             "events.csv": f"timestamp,user_id,item_id,event\n{events}{lone_views}",

@@ -90,9 +90,9 @@ def _train_learned(task: Task, catalog: pd.DataFrame, held_out: bool) -> Outcome
     # Before TensorFlow starts its threads, since this forks. The steps that follow find it in the artefact.
     look_alikes = Words(catalog, WORD_CANDIDATES, Memo(len(catalog), target=task.output)).nearest
 
-    from recsys.alternatives import contrastive, network
+    from recsys.alternatives import contrastive, embedding
 
-    device = network.choose_device(task.config.compute.device)
+    device = embedding.choose_device(task.config.compute.device)
     encoder, vocabulary, vectors, thinned, losses = contrastive.train(
         catalog, links, look_alikes, task.config.alternatives, task.config.random_seed, _checkpoints(task)
     )
@@ -118,14 +118,14 @@ def _train_paper(task: Task, catalog: pd.DataFrame, held_out: bool) -> Outcome:
     else:
         log(f"all {linked:,} linked products are in one component, so positives are direct pairs")
 
-    from recsys.alternatives import network
+    from recsys.alternatives import embedding, network
 
     settings = task.config.alternatives.network
-    device = network.choose_device(task.config.compute.device)
+    device = embedding.choose_device(task.config.compute.device)
     vocabulary = Vocabulary.learn(texts, sampler.products, settings)
     encoded = vocabulary.encode(texts)
     training = network.train(encoded, len(vocabulary), sampler, settings, task.config.random_seed, _checkpoints(task))
-    _save(task, training.encoder, vocabulary, catalog, network.embed(training.encoder, encoded))
+    _save(task, training.encoder, vocabulary, catalog, embedding.embed(training.encoder, encoded))
     summary = f"{training.steps:,} steps on the {device}; best validation loss {training.final_loss:.4f}"
     return Outcome(summary, {"source": NETWORK, "validation_losses": training.validation_losses})
 
@@ -156,10 +156,10 @@ def _from_network(task: Task, catalog: pd.DataFrame, model: Path) -> np.ndarray:
     places = pd.Index(known).get_indexer(text_hashes(catalog))
     vectors, is_new = np.load(model / _VECTORS, mmap_mode="r")[first[places]], places < 0
     if is_new.any():
-        from recsys.alternatives import network
+        from recsys.alternatives import embedding
 
-        network.choose_device(task.config.compute.device)
+        embedding.choose_device(task.config.compute.device)
         vocabulary = Vocabulary(**json.loads((model / _VOCABULARY).read_text()))
         encoded = vocabulary.encode(_texts(task, catalog[is_new]))
-        vectors[is_new] = network.embed(network.load_encoder(model / _ENCODER), encoded)
+        vectors[is_new] = embedding.embed(embedding.load_encoder(model / _ENCODER), encoded)
     return vectors

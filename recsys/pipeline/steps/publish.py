@@ -45,7 +45,7 @@ def alternatives(task: Task) -> Outcome:
 
     wording = pd.Series(WORDING).reindex(range(max(WORDING) + 1)).to_numpy()
     pages = enumerate(chain.from_iterable(by_blocks("listings", len(catalog), _PRODUCTS_PER_BLOCK, edit)))
-    model, bundle, evaluation = (task.inputs[name] for name in ("ranker", "embeddings", "evaluate"))
+    model, bundle, evaluation = (task.inputs[name] for name in ("ranker", "network", "evaluate"))
     settings, rules = task.config.alternatives, digest(task.config.rules.model_dump(mode="json"))
     origin = Origin(
         settings.recipe, model.id, bundle.id, evaluation.id, None, rules, settings.keep, task.config.rules.max_per_brand

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from recsys.assortments.verticals import assign_kinds, has_place
+from recsys.assortments.verticals import assign_kinds, count_verticals, has_place
 from recsys.errors import BadInput
 from recsys.parquet import read_frame
 from recsys.pipeline.artefacts import Artefact
@@ -29,8 +29,7 @@ def assign(task: Task) -> Outcome:
     described = []
     for name, room in task.config.rooms.items():
         kinds[name] = assign_kinds(room, catalog.title, catalog.categories.map("|".join))
-        offered = kinds[name][catalog.available.to_numpy()]
-        counts = {vertical: int(offered.isin(list(room.kinds(vertical))).sum()) for vertical in room.verticals}
+        counts = count_verticals(room, kinds[name][catalog.available.to_numpy()])
         for vertical, count in counts.items():
             if count < (needed := max(room.verticals[vertical].min, vertical in room.seed)):
                 raise BadInput(

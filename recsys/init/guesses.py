@@ -1,18 +1,15 @@
-"""Guesses at what a shop's files are. `recsys init` writes them down, and nothing else guesses."""
+"""Guesses at what a shop's columns and events mean. `recsys init` writes them down, and nothing else guesses."""
 
 import csv
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from itertools import islice
-from typing import NamedTuple
 
 import pandas as pd
 
 from recsys.config.events import IGNORE, RETURN
-from recsys.config.formats import CANONICAL_FORMAT, Recognisable
-from recsys.ingest.header import LINES_SEARCHED, MAX_FIELD_CHARACTERS, SEPARATORS, find_columns, open_text, read_header
-from recsys.ingest.records import Record, columns_of, file_type_of, read_records
+from recsys.ingest.header import LINES_SEARCHED, MAX_FIELD_CHARACTERS, SEPARATORS, find_columns, open_text
+from recsys.init.sample import Sample
 from recsys.places import Place
 
 # For each role, the names that shops give its column, likeliest first. Underscores do not count.
@@ -67,56 +64,18 @@ _FEE = re.compile(
 )
 _NO_ATTRIBUTE = re.compile(r"(^|_)(id|url|link|price|cost|date|created|updated|sku|gtin|ean|barcode)s?($|_)")
 _LIKE_A_TIME = re.compile(r"\d{4}-\d\d-\d\d.*|\d\d?[./]\d\d?[./]\d{4}.*|1\d{9}(\d{3}){0,2}")
-_RECORDS_SAMPLED = 20_000
+_YES_OR_NO = {"true", "false", "yes", "no"}
 
 
-class Sample(NamedTuple):
-    """`separator` is None unless the file is delimited text."""
-
-    file_type: str
-    separator: str | None
-    records: list[Record]
-
-    @property
-    def columns(self) -> list[str]:
-        return columns_of(self.records)
-
-
-def _spellings(synonyms: str) -> list[str]:
+def spellings(synonyms: str) -> list[str]:
     return [spelled for name in synonyms.split() for spelled in dict.fromkeys((name, name.replace("_", "")))]
-
-
-def sniff_type(path: Place, name: str) -> str:
-    """A feed's address often has no telling name, so delimited text is checked by its first character."""
-    if (file_type := file_type_of(path)) != "csv":
-        return file_type
-    with open_text(path, name) as text:
-        return {"<": "xml", "{": "jsonl"}.get(text.read(100).lstrip()[:1], "csv")
-
-
-def take_sample(path: Place, name: str, file_type: str, needed: Sequence[str]) -> Sample:
-    """A header has one of the synonyms in each of `needed`."""
-    required, separator = list(map(_spellings, needed)), None
-    if file_type == "csv":
-        with open_text(path, name) as text:
-            header = read_header(text, name, required)
-        separator = header.separator if header else None
-    records = islice(read_records(path, name, file_type, required, []), _RECORDS_SAMPLED)
-    return Sample(file_type, separator, [record for _, record in records])
-
-
-def recognise(columns: Sequence[str], formats: Mapping[str, Recognisable]) -> str:
-    for name, known in formats.items():
-        if known.recognised_by and all(find_columns([pattern], columns) for pattern in known.recognised_by):
-            return name
-    return CANONICAL_FORMAT
 
 
 def guess_columns(columns: Sequence[str], synonyms: Mapping[str, str]) -> dict[str, str]:
     """No column gets two roles."""
     found: dict[str, str] = {}
     for role, names in synonyms.items():
-        if own := [column for column in find_columns(_spellings(names), columns) if column not in found.values()]:
+        if own := [column for column in find_columns(spellings(names), columns) if column not in found.values()]:
             found[role] = own[0]
     return found
 
@@ -127,12 +86,7 @@ def guess_attributes(sample: Sample, taken: Sequence[str]) -> list[str]:
     def holds_words(column: str) -> bool:
         values = [record[column] for record in sample.records if record.get(column)]
         worded = [value for value in values if re.search(r"[^\W\d]", value) and "://" not in value]
-        return 2 * len(worded) > len(values) and not {value.lower() for value in worded} <= {
-            "true",
-            "false",
-            "yes",
-            "no",
-        }
+        return 2 * len(worded) > len(values) and not {value.lower() for value in worded} <= _YES_OR_NO
 
     return [c for c in sample.columns if c not in taken and not _NO_ATTRIBUTE.search(c) and holds_words(c)]
 
@@ -159,6 +113,6 @@ def guess_header(path: Place, name: str) -> list[str]:
     return header if "timestamp" in header else []
 
 
-def fees(catalog: pd.DataFrame) -> dict[str, str]:
+def guess_fees(catalog: pd.DataFrame) -> dict[str, str]:
     """The titles, by id, of order lines that look like postage and other charges."""
     return {item_id: title for item_id, title in zip(catalog.id, catalog.title, strict=True) if _FEE.search(title)}
