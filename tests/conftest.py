@@ -1,3 +1,8 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+from subprocess import PIPE
 from uuid import uuid4
 
 import pytest
@@ -36,3 +41,17 @@ def spark(tmp_path_factory):
     with spark_session(Compute(spark_memory="1g"), "UTC", tmp_path_factory.mktemp("spark"), rows=0) as session:
         session.conf.set("spark.sql.shuffle.partitions", "2")
         yield session
+
+
+@pytest.fixture(scope="session")
+def jvm_variables(tmp_path_factory):
+    command = [sys.executable, "-m", "tests.warm_jvm", tmp_path_factory.mktemp("jvm")]
+    with subprocess.Popen(command, cwd=Path(__file__).parents[1], stdin=PIPE, stdout=PIPE) as keeper:
+        yield json.loads(keeper.stdout.readline())
+
+
+@pytest.fixture
+def warm_jvm(jvm_variables, monkeypatch):
+    """The test's steps start their Spark in a JVM that is running already, which takes a fraction of the time."""
+    for name, value in jvm_variables.items():
+        monkeypatch.setenv(name, value)

@@ -4,6 +4,7 @@ import json
 from random import Random
 
 import numpy as np
+import pytest
 
 from tests.shops import Shop
 
@@ -24,6 +25,7 @@ def sessions(day, pairs, acts):
     return "timestamp,user_id,item_id,event\n" + "".join(rows)
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_whatever_happens_in_the_window_the_evaluated_model_is_the_same_and_cannot_know_it(tmp_path):
     rng, compare = Random(0), [(0, "compare"), (1, "compare")]
     in_kind = [[10 * kind + n for n in rng.sample(range(10), 2)] for kind in range(20) for _ in range(40)]

@@ -45,6 +45,7 @@ def test_only_the_window_is_read_and_no_raw_event_reaches_the_driver(tmp_path, h
     assert "1 co-viewed pairs" in log
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_the_default_date_and_its_window_follow_the_newest_partition(tmp_path):
     days = {f"e/2024-03-0{day}.csv": f"{HEADER}2024-03-0{day},ann,a,view\n" for day in range(1, 7)}
     config = 'catalog.path = "products.csv"\nevents.path = "e/{date}.csv"\nsignals.history_days = 2'

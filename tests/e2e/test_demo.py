@@ -93,14 +93,16 @@ def test_the_evaluation_finds_the_signal_in_both_tables(demo):
     assert metrics["coverage"]["frequently_compared"]["with_recipe"] > 0.95
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_evaluate_sets_both_recipes_beside_the_baselines_and_publishes_nothing(demo):
     before = demo.json("versions")
-    everything = demo.json("evaluate")["groups"]["all"]
+    evaluate = ("evaluate", "--set", "alternatives.network.max_steps=200")
+    everything = demo.json(*evaluate)["groups"]["all"]
     assert list(everything["methods"]) == ["attribute_based", "frequently_compared", "paper", "learned"]
     for measures in everything["methods"].values():
         assert all(low <= mean <= high for mean, low, high in measures.values())
         assert measures["recall@10"][0] > 0.15
-    assert f"All products: {everything['cases']} cases" in demo.run("evaluate").stdout
+    assert f"All products: {everything['cases']} cases" in demo.run(*evaluate).stdout
     assert demo.json("versions") == before
 
 
@@ -217,6 +219,7 @@ def test_a_changed_setting_reruns_only_what_follows_and_can_be_rolled_back(demo)
     assert not demo.live("alternatives")["held"]
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_the_papers_recipe_goes_live_as_a_second_arm_with_seed_pairs_and_both_variants(demo):
     paper = ("--arm", "paper", "--set", 'experiments.assortments={arm="paper", settings.recipe="paper"}')
     main = demo.live("assortments")["id"]
@@ -256,6 +259,7 @@ def test_a_date_outside_the_events_leaves_the_live_version(demo, day, message):
     assert demo.json("versions") == before
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_check_passes_and_then_says_what_would_fail(demo):
     assert "FAILS" not in demo.run("check").stdout
     assert "gone.csv: no such file" in demo.error("check", "--set", "events.path=gone.csv")

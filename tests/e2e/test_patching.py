@@ -2,13 +2,15 @@
 
 import json
 
+import pytest
+
 from recsys.parquet import read_frame
 from tests.shops import Shop
 
 KINDS, WOODS = ("desk", "bed", "shelf"), ("oak", "steel", "pine", "teak", "glass", "cane")
 PRODUCTS = {f"{wood}_{kind}": f"{wood} {kind},{kind},10" for wood in WOODS for kind in KINDS}
 CONFIG = """
-catalog.path = "products.csv"
+catalog.path = "products-{date}.csv"
 events.path = "events"
 refresh.rebuild_up_to = 12
 assortments = {spares = 1, keep = 1}
@@ -17,16 +19,19 @@ topics = {count = 4, sweeps = 50}
 HEADER = "timestamp,user_id,item_id,event\n"
 
 
-def catalogue(products):
-    return {"products.csv": "id,title,category,price\n" + "".join(f"{key},{row}\n" for key, row in products.items())}
+def catalogue(number, products):
+    rows = "".join(f"{key},{row}\n" for key, row in products.items())
+    return {f"products-2024-03-0{number}.csv": "id,title,category,price\n" + rows}
 
 
 def day(number, event, *items):
     return {f"events/{number}.csv": HEADER + "".join(f"2024-03-0{number} 10:00,ann,{item},{event}\n" for item in items)}
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_new_products_and_new_events_arrive_and_a_product_that_left_is_never_shown(tmp_path):
-    shop = Shop(tmp_path).write({"recsys.toml": CONFIG} | catalogue(PRODUCTS) | day(3, "view", "oak_desk", "oak_bed"))
+    shop = Shop(tmp_path).write({"recsys.toml": CONFIG} | catalogue(4, PRODUCTS))
+    shop.write(day(3, "view", "oak_desk", "oak_bed"))
 
     def run(pipeline, date):
         return shop.run("run", pipeline, "--date", f"2024-03-0{date}", "--model-date", "2024-03-04").stderr
@@ -40,7 +45,7 @@ def test_new_products_and_new_events_arrive_and_a_product_that_left_is_never_sho
     today = {"new": "oak desk large,desk,10"} | {
         key: row for key, row in reversed(PRODUCTS.items()) if key != "teak_bed"
     }
-    shop.write(catalogue(today) | day(4, "compare", "cane_bed", "glass_shelf"))
+    shop.write(catalogue(5, today) | day(4, "compare", "cane_bed", "glass_shelf"))
 
     log = run("assortments", 5)
     assert log.count("1 products are new or changed") == 4
@@ -68,9 +73,9 @@ def test_new_products_and_new_events_arrive_and_a_product_that_left_is_never_sho
     pieces = first_room(5)
     for date, piece in ((6, pieces[1]), (7, pieces[2])):
         del today[piece]
-        shop.write(catalogue(today))
+        shop.write(catalogue(date, today))
         assert (first_room(date) == pieces) == (date == 6)
 
-    shop.write(catalogue({key: f"solid {row}" for key, row in today.items()}))
+    shop.write(catalogue(8, {key: f"solid {row}" for key, row in today.items()}))
     later = shop.run("step", "assortments", "sets", "--date", "2024-03-08", "--model-date", "2024-03-04").stderr
     assert "16 products are new or changed, so all is built again" in later

@@ -36,6 +36,7 @@ def shop(tmp_path):
     return Shop(tmp_path).write({"products.csv": PRODUCTS, "recsys.toml": 'catalog.path = "products.csv"\n'})
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_an_erased_user_leaves_no_trace_once_no_run_needs_the_day(shop, hdfs):
     config = f'catalog.path = "products.csv"\nevents.path = "{hdfs}/e/{{date}}.csv"\nstorage.artefacts = "{hdfs}/a"'
     shop.write({"recsys.toml": config})

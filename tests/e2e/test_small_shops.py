@@ -109,6 +109,7 @@ def test_stock_and_rules_reach_the_pages_without_retraining_and_outlast_a_rollba
     assert set(shown()) == {"1", "2"}
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_a_shops_own_export_goes_through_init_check_and_run_and_answers_to_its_skus(tmp_path):
     header = "Handle,Title,Option1 Value,Variant SKU,Variant Price,Variant Inventory Tracker,Variant Inventory Qty\n"
     kinds = ["Sofa", "Coffee Table", "Armchair"]
@@ -197,6 +198,7 @@ def test_a_model_keeps_its_catalogue_until_the_next_retraining(shop):
     assert model_catalog("2024-03-06", "2024-03-04", "--set", "catalog.path={date}.csv") == monday
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_several_sources_are_ingested_by_day_and_only_changed_days_again(shop):
     def visit(day, user, *items):
         return "".join(f"2024-03-{day}T12:0{n}:00Z,{user},{item},view\n" for n, item in enumerate(items))

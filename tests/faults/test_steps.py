@@ -68,7 +68,7 @@ def test_spark_and_training_are_killed_and_the_loss_turns_nan(shop):
     assert {own["other_id"] for own in shop.json("show", "alternatives", "g7p0")["alternatives"][:5]} == set(
         groups[7][1:]
     )
-    shop.run("retention")
+    shop.run("retention", "--set", "retention.idle_hours=0.000001")
     assert list(checkpoints.iterdir()) == []
 
 

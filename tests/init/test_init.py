@@ -68,6 +68,7 @@ def test_what_a_log_does_not_say_is_asked_for_in_lines_of_config(tmp_path, text,
     shop.run("init", "--set", answer)
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_order_lines_alone_give_a_catalogue_without_postage_and_account_for_every_row(tmp_path):
     lines = ["1,85A,MUG,2,2.5,7", "1,85A,MUG,2,2.5,7", "1,POST,POSTAGE,1,9,7", "C2,85A,MUG,-1,2.5,7", "3,86,TEA,1,4,"]
     text = "InvoiceNo,StockCode,Description,Quantity,UnitPrice,CustomerID,InvoiceDate\n"

@@ -55,6 +55,7 @@ REES46 = '["timestamp","event","item_id","category_id","category","brand","price
         ("online-retail/by-day", [], 541909, 520757),
     ],
 )
+@pytest.mark.usefixtures("warm_jvm")
 def test_each_log_has_its_true_number_of_events(tmp_path, name, answers, rows, events):
     shop = Shop(tmp_path)
     shop.run("init", "--events", SAMPLES / name, *(f"--set=events.{answer}" for answer in answers))

@@ -57,6 +57,7 @@ DISTRACTIONS = [
 ]
 
 
+@pytest.mark.usefixtures("warm_jvm")
 def test_the_command_finds_a_planted_lift_and_counts_as_a_plain_loop_does(tmp_path):
     rng = np.random.default_rng(2)
     arms = {"main": visitors(20_000, 0, rng), "paper": visitors(20_000, 0.1, rng)}
