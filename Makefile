@@ -14,7 +14,8 @@ demo: install
 	$(BIN)/recsys demo demo-shop
 
 # Two files at a time, since many tests wait for a scheduler or a JVM. The tests of one file share a shop.
-test: lint services
+test: install
+	$(MAKE) --jobs 2 lint services || { $(MAKE) stop-services; exit 1; }
 	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder; status=$$?; $(MAKE) stop-services; exit $$status
 
 # BENCH takes names, and --scale 0.1 for a quick look.
