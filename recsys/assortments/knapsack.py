@@ -16,7 +16,7 @@ class Effort(NamedTuple):
     steps: int
 
 
-QUICK, WIDE = Effort(96, 3000), Effort(600, 10_000)
+QUICK, WIDE = Effort(96, 3000), Effort(300, 20_000)
 # A problem of up to this many products needs no shortlist, on request.
 FEW_PRODUCTS = 1200
 # Under a budget a slot adds the best few at every price: one for each so many of its candidates.
