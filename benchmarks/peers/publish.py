@@ -17,6 +17,7 @@ from recsys.serving.records import Origin, to_json
 from scripts.services.server import read_settings
 
 COMPARED, PUBLISHED, WARM_UP = 100_000, 1_000_000, 10_000
+MOST_SECONDS = 300
 PIPELINE = "alternatives"
 
 
@@ -54,5 +55,6 @@ def run(scale: float) -> dict:
         session.execute(f"DROP KEYSPACE {settings.keyspace}")
         session.cluster.shutdown()
         store.close()
+    is_good = is_equal and whole <= MOST_SECONDS
     sizes = {"rows": len(rows), "published_products": version.products}
-    return compared(peer_seconds, seconds, is_equal, **sizes, seconds_to_publish_and_verify=round(whole, 1))
+    return compared(peer_seconds, seconds, is_good, **sizes, seconds_to_publish_and_verify=round(whole, 1))

@@ -7,11 +7,11 @@ from collections import Counter
 from ipaddress import ip_address
 from uuid import NAMESPACE_OID, uuid5
 
-from cassandra import AuthenticationFailed, ConsistencyLevel, UnresolvableContactPoints
+from cassandra import AuthenticationFailed, ConsistencyLevel, UnresolvableContactPoints, WriteType
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import EXEC_PROFILE_DEFAULT, Cluster, ExecutionProfile, NoHostAvailable, Session
-from cassandra.policies import DCAwareRoundRobinPolicy, ExponentialReconnectionPolicy, TokenAwarePolicy
-from cassandra.query import tuple_factory
+from cassandra.policies import DCAwareRoundRobinPolicy, ExponentialReconnectionPolicy, RetryPolicy, TokenAwarePolicy
+from cassandra.query import Statement, tuple_factory
 
 from recsys.config.settings import Cassandra
 from recsys.errors import BadInput, StoreDown, suggestion
@@ -30,6 +30,20 @@ _TABLES = {
     # Last, so that a format means that every other table is there.
     "formats": "format int PRIMARY KEY",
 }
+
+
+class _WaitOutStalls(RetryPolicy):  # type: ignore[misc]
+    """A node that flushes or collects garbage under a bulk load misses its two seconds, and the driver would give up.
+
+    A repeated write keeps its timestamp, so it changes nothing twice. The pointer's switch is settled by reading.
+    The request's own timeout covers all attempts.
+    """
+
+    def on_write_timeout(self, query: Statement, consistency: int, write_type: int, **_: int) -> tuple[int, int | None]:
+        return (self.RETHROW, None) if write_type == WriteType.CAS else (self.RETRY, consistency)
+
+    def on_read_timeout(self, query: Statement, consistency: int, **_: int) -> tuple[int, int | None]:
+        return self.RETRY, consistency
 
 
 def uses_tls(settings: Cassandra) -> bool:
@@ -79,6 +93,7 @@ def _cluster(settings: Cassandra, timeout: float) -> Cluster:
         raise BadInput(f"{settings.ca_file}: no certificates ({error}). Fix store.cassandra.ca_file.") from None
     profile = ExecutionProfile(
         TokenAwarePolicy(DCAwareRoundRobinPolicy(settings.datacenter or "")),
+        _WaitOutStalls(),
         consistency_level=ConsistencyLevel.LOCAL_QUORUM,
         # Not LOCAL_SERIAL: runs in two data centres must not both win the pointer.
         serial_consistency_level=ConsistencyLevel.SERIAL,

@@ -74,7 +74,7 @@ def run(home: Path, *also_logged: str) -> None:
         "cassandra.superuser_setup_delay_ms": 0,
     }
     command = [
-        *(str(find_java()), "-Xms512m", "-Xmx512m", f"-javaagent:{next(jars.glob('jamm-*.jar'))}"),
+        *(str(find_java()), "-Xms512m", "-Xmx2g", f"-javaagent:{next(jars.glob('jamm-*.jar'))}"),
         *(f"--add-exports={package}=ALL-UNNAMED" for package in _EXPORTS.split()),
         *(f"--add-opens={package}=ALL-UNNAMED" for package in _OPENS.split()),
         *(f"-D{name}={value}" for name, value in properties.items()),

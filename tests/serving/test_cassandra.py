@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from cassandra import WriteTimeout, WriteType
+from cassandra.cluster import EXEC_PROFILE_DEFAULT
 
 from recsys.config.load import ConfigFile
 from recsys.config.settings import Cassandra
@@ -96,6 +97,15 @@ def test_replication_and_the_format_are_checked(open_store, session):
             open_store()
     finally:
         session.execute("DELETE FROM formats WHERE format = 2")
+
+
+@pytest.mark.parametrize(("kind", "is_repeated"), [(WriteType.SIMPLE, True), (WriteType.CAS, False)])
+def test_a_write_that_a_stalled_node_misses_is_repeated_unless_it_is_a_switch(open_store, kind, is_repeated):
+    with open_store() as store:
+        policy = store._session.get_execution_profile(EXEC_PROFILE_DEFAULT).retry_policy
+    told = {"consistency": 6, "received_responses": 0, "required_responses": 1, "retry_num": 3}
+    assert (policy.on_write_timeout(None, write_type=kind, **told) == (policy.RETRY, 6)) == is_repeated
+    assert policy.on_read_timeout(None, data_retrieved=False, **told) == (policy.RETRY, 6)
 
 
 @pytest.mark.parametrize("is_applied", [True, False])
