@@ -14,9 +14,10 @@ demo: install
 	$(BIN)/recsys demo demo-shop
 
 # Two files at a time, since many tests wait for a scheduler or a JVM. The tests of one file share a shop.
+# Tests that train in their own process need the setting that the command line gives OpenMP.
 test: install
 	$(MAKE) --jobs 2 lint services || { $(MAKE) stop-services; exit 1; }
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder; status=$$?; $(MAKE) stop-services; exit $$status
+	GOMP_SPINCOUNT=500 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder; status=$$?; $(MAKE) stop-services; exit $$status
 
 # BENCH takes names, and --scale 0.1 for a quick look.
 bench: services

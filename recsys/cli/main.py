@@ -14,6 +14,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = parse(argv)
     # As an exception, so that child processes and scratch folders are cleaned up.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    # Idle OpenMP threads spin for long by default. Beside another task, LightGBM then runs over ten times as slowly.
+    if "OMP_WAIT_POLICY" not in os.environ:
+        os.environ.setdefault("GOMP_SPINCOUNT", "500")
     try:
         resolve_name(f"recsys.cli.{arguments.handler}")(arguments)
         sys.stdout.flush()
