@@ -59,6 +59,8 @@ _OF_PIPELINE = "WHERE shop = ? AND pipeline = ?"
 _OF_VERSION = f"{_OF_PIPELINE} AND version = ?"
 # Short transactions let a rollback or another pipeline's load in between.
 _ROWS_PER_TRANSACTION = 2000
+# The first connection writes an index of the write-ahead log, even to read. On a full disk it cannot.
+_NO_ROOM_FOR_INDEX = (sqlite3.SQLITE_IOERR_SHMOPEN, sqlite3.SQLITE_IOERR_SHMSIZE)
 
 
 class _Connection(threading.local):
@@ -80,12 +82,21 @@ class SqliteStore(Store):
     def _open(self) -> sqlite3.Connection:
         self.close()
         db = sqlite3.connect(self._path, timeout=self._timeout)
-        [found] = db.execute("PRAGMA user_version").fetchone()
+        try:
+            [found], file = db.execute("PRAGMA user_version").fetchone(), self._path.stat().st_ino
+        except sqlite3.OperationalError as error:
+            db.close()
+            log = Path(f"{self._path}-wal")
+            if error.sqlite_errorcode not in _NO_ROOM_FOR_INDEX or (log.exists() and log.stat().st_size):
+                raise
+            # With an empty log the file holds everything. This connection serves one transaction only.
+            db = sqlite3.connect(f"{self._path.absolute().as_uri()}?immutable=1", uri=True)
+            [found], file = db.execute("PRAGMA user_version").fetchone(), None
         if found > FORMAT:
             raise BadInput(f"{self._path}: the store has format {found}, and this release knows {FORMAT}. Upgrade.")
         if found == 0:
             db.executescript(_SCHEMA)
-        self._own.db, self._own.file = db, self._path.stat().st_ino
+        self._own.db, self._own.file = db, file
         return db
 
     @contextmanager

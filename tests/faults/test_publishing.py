@@ -138,6 +138,13 @@ def test_a_disk_that_takes_no_more_fails_the_publish_and_not_the_pages(shop):
     assert (seen, shop.shows_the_last_day()) == ([before, after], True)
 
 
+def test_a_reader_can_start_on_a_disk_that_takes_no_more(shop):
+    live = shop.publish()
+    process = shop.paused(["show", "alternatives", IDS[0]], STORES["sqlite"], "_open", "before")
+    psutil.Process(process.pid).rlimit(resource.RLIMIT_FSIZE, (1, 1))
+    assert live in resumed(process)[0]
+
+
 def test_two_runs_of_one_date_at_once_agree_on_one_version(shop):
     before = shop.publish()
     shop.write({"products.csv": PRODUCTS + "new,oak desk,desk,10\n"})
