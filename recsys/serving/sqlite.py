@@ -79,19 +79,24 @@ class SqliteStore(Store):
         except (OSError, sqlite3.DatabaseError) as error:
             raise BadInput(f"{path}: cannot open the store ({error}). Check store.path.") from None
 
-    def _open(self) -> sqlite3.Connection:
-        self.close()
+    def _connect(self) -> tuple[sqlite3.Connection, int | None]:
+        """With the file that it has open, or None if it may serve one transaction only."""
         db = sqlite3.connect(self._path, timeout=self._timeout)
         try:
-            [found], file = db.execute("PRAGMA user_version").fetchone(), self._path.stat().st_ino
+            db.execute("PRAGMA schema_version").fetchone()  # the first read opens the write-ahead log
         except sqlite3.OperationalError as error:
             db.close()
             log = Path(f"{self._path}-wal")
             if error.sqlite_errorcode not in _NO_ROOM_FOR_INDEX or (log.exists() and log.stat().st_size):
                 raise
-            # With an empty log the file holds everything. This connection serves one transaction only.
-            db = sqlite3.connect(f"{self._path.absolute().as_uri()}?immutable=1", uri=True)
-            [found], file = db.execute("PRAGMA user_version").fetchone(), None
+            # With an empty log the file holds everything.
+            return sqlite3.connect(f"{self._path.absolute().as_uri()}?immutable=1", uri=True), None
+        return db, self._path.stat().st_ino
+
+    def _open(self) -> sqlite3.Connection:
+        self.close()
+        db, file = self._connect()
+        [found] = db.execute("PRAGMA user_version").fetchone()
         if found > FORMAT:
             raise BadInput(f"{self._path}: the store has format {found}, and this release knows {FORMAT}. Upgrade.")
         if found == 0:
